@@ -1,0 +1,40 @@
+set(generated ${PROJECT_BINARY_DIR}/generated)
+add_custom_command(
+  OUTPUT ${generated}/proto/framework.pb.cc ${generated}/proto/framework.pb.h
+  COMMAND ${CMAKE_COMMAND} -E make_directory ${generated}
+  COMMAND protobuf::protoc --cpp_out=${generated} -I${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/proto/framework.proto
+  DEPENDS ${PROJECT_SOURCE_DIR}/proto/framework.proto)
+
+# The library's own headers, for the library, the Python module and the tests.
+add_library(oarlock_internal INTERFACE)
+target_include_directories(oarlock_internal INTERFACE ${PROJECT_SOURCE_DIR} include)
+# Vectors of unknown length cannot form a register tile, and SSSE3 would only add build time.
+target_compile_definitions(oarlock_internal INTERFACE
+  "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV|HWY_SSSE3)")
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+list(FILTER sources EXCLUDE REGEX "/pybind/[^/]+$")
+add_library(paddle_fluid SHARED ${sources} ${generated}/proto/framework.pb.cc)
+add_library(Oarlock::paddle_fluid ALIAS paddle_fluid)
+target_include_directories(paddle_fluid PUBLIC
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:paddle/include>)
+target_include_directories(paddle_fluid SYSTEM PRIVATE ${generated})
+target_compile_options(paddle_fluid PRIVATE -fno-semantic-interposition -fvisibility-inlines-hidden -fno-math-errno)
+set_source_files_properties(inference/predictor.cc PROPERTIES COMPILE_DEFINITIONS OARLOCK_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(core/convert.cc device/cpu/map_tile.cc PROPERTIES COMPILE_OPTIONS -O3)
+target_link_libraries(paddle_fluid PRIVATE
+  $<BUILD_INTERFACE:oarlock_internal> protobuf::libprotobuf glog::glog gflags hwy::hwy Eigen3::Eigen OpenMP::OpenMP_CXX
+  Threads::Threads)
+target_link_options(paddle_fluid PRIVATE
+  LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map LINKER:-Bsymbolic-functions LINKER:--no-undefined)
+
+if(OARLOCK_PYTHON)
+  file(GLOB bindings CONFIGURE_DEPENDS pybind/*.cc)
+  pybind11_add_module(_core NO_EXTRAS ${bindings})
+  target_link_libraries(_core PRIVATE paddle_fluid oarlock_internal)
+  set_target_properties(_core PROPERTIES INSTALL_RPATH "$ORIGIN/../lib")
+  if(NOT SKBUILD)
+    # Beside the Python sources, so that a checkout can be imported as it is.
+    set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_SOURCE_DIR}/python/paddle/fluid)
+  endif()
+endif()

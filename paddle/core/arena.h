@@ -1,0 +1,60 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+
+#include "paddle/core/shape.h"
+#include "paddle/core/storage.h"
+
+namespace oarlock {
+
+// Storage for one thread's temporaries. A buffer comes back when its value dies and goes out again while still in
+// cache. Sizes are powers of two, so inputs of ever-changing shape reuse the same few buffers.
+class Arena {
+ public:
+  explicit Arena(Allocator& allocator) : allocator_(&allocator) {}
+
+  // Gives the tensor storage for its shape and type.
+  void Allocate(Tensor& tensor) {
+    const int size_class =
+        std::bit_width(std::max(CheckedBytes(tensor.dims(), tensor.type()), Allocator::kAlignment) - 1);
+    std::vector<std::shared_ptr<Storage>>& free = free_[size_class];
+    if (free.empty()) Grow(size_class);
+    void* data = free.back()->data();
+    tensor.Hold(std::move(free.back()), data);
+    free.pop_back();
+  }
+
+  // Takes the tensor's storage away, and keeps it if nothing else refers to it.
+  void Reclaim(Tensor& tensor) {
+    if (tensor.OwnsStorageAlone() && tensor.storage()->use() == Storage::Use::kTemporary) {
+      const int size_class = std::countr_zero(tensor.storage()->capacity());
+      free_[size_class].push_back(tensor.Release());
+    } else {
+      tensor.Release();
+    }
+  }
+
+  // Empties the variable.
+  void Reclaim(Variable& variable) {
+    if (variable.IsType<Tensor>()) {
+      Reclaim(*variable.GetMutable<Tensor>());
+    } else if (variable.IsType<TensorArray>()) {
+      for (Tensor& tensor : *variable.GetMutable<TensorArray>()) Reclaim(tensor);
+    } else if (variable.IsType<SelectedRows>()) {
+      Reclaim(*variable.GetMutable<SelectedRows>()->mutable_value());
+    }
+    variable.Clear();
+  }
+
+ private:
+  [[gnu::noinline]] void Grow(int size_class) {
+    free_[size_class].push_back(
+        std::make_shared<Storage>(*allocator_, size_t{1} << size_class, Storage::Use::kTemporary));
+  }
+
+  Allocator* allocator_;
+  std::array<std::vector<std::shared_ptr<Storage>>, 48> free_;
+};
+
+}  // namespace oarlock

@@ -1,0 +1,20 @@
+// Conversion between element types, on the host.
+#pragma once
+
+#include "paddle/core/types.h"
+
+namespace oarlock {
+
+// As a C cast, except that a float beyond an integer's range saturates at int64's, and NaN gives 0.
+void Convert(const void* from, DType from_type, void* to, DType to_type, int64_t count);
+
+template <typename T>
+T ElementAs(const Tensor& tensor, int64_t index) {
+  if (tensor.type() == kDTypeOf<T>) return static_cast<const T*>(tensor.raw())[index];
+  T value{};
+  Convert(static_cast<const char*>(tensor.raw()) + index * SizeOfType(tensor.type()), tensor.type(), &value,
+          kDTypeOf<T>, 1);
+  return value;
+}
+
+}  // namespace oarlock

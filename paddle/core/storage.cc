@@ -1,0 +1,98 @@
+#include "paddle/core/storage.h"
+
+#include <cstdlib>
+
+#include "paddle/core/shape.h"
+
+namespace oarlock {
+namespace {
+
+class HostAllocator final : public Allocator {
+ public:
+  Place place() const override { return {}; }
+
+  void* Allocate(size_t bytes) override {
+    void* data = std::aligned_alloc(kAlignment, (std::max<size_t>(bytes, 1) + kAlignment - 1) & ~(kAlignment - 1));
+    if (data == nullptr) Fail({"out of memory: ", bytes, " bytes were asked for"}, ErrorCode::kOutOfMemory);
+    return data;
+  }
+
+  void Free(void* data) override { std::free(data); }
+};
+
+}  // namespace
+
+Allocator& Allocator::For(const Place& place) {
+  if (!is_cpu_place(place)) {
+    Fail({"CUDAPlace(", place.device(), ") cannot be used: Oarlock has no CUDA back end yet; use CPUPlace"},
+         ErrorCode::kUnimplemented);
+  }
+  // Never destroyed: a host's static tensors may be freed after ours.
+  static auto* const host = new HostAllocator;
+  return *host;
+}
+
+Storage::Storage(Allocator& allocator, size_t bytes, Use use)
+    : data_(allocator.Allocate(bytes)), capacity_(bytes), allocator_(&allocator), use_(use) {
+  if (use == Use::kDurable) MakeDurable();
+}
+
+Storage::Storage(const void* borrowed, size_t bytes)
+    : data_(const_cast<void*>(borrowed)), capacity_(bytes), allocator_(&Allocator::For({})), use_(Use::kBorrowed) {}
+
+Storage::~Storage() {
+  if (use_ != Use::kBorrowed) allocator_->Free(data_);
+}
+
+void Storage::MakeDurable() {
+  use_ = Use::kDurable;
+  version_.store(NextUniqueId(), std::memory_order_release);
+}
+
+void Storage::BeginWrite() {
+  const std::lock_guard lock(mutex_);
+  ++writers_;
+  version_ = 0;
+  derived_.clear();
+}
+
+void Storage::EndWrite() {
+  const std::lock_guard lock(mutex_);
+  if (--writers_ == 0) version_ = NextUniqueId();
+}
+
+Memo Storage::Find(const Derived::Key& key) {
+  const std::lock_guard lock(mutex_);
+  for (const Memo& derived : derived_) {
+    if (derived->key == key) return derived;
+  }
+  return nullptr;
+}
+
+void Storage::Keep(const Memo& derived) {
+  constexpr size_t kMostKept = 8;  // Views of ever-changing shape must not pile up.
+  const std::lock_guard lock(mutex_);
+  if (derived->version != version()) return;
+  if (derived_.size() == kMostKept) derived_.erase(derived_.begin());
+  derived_.push_back(derived);
+}
+
+void* AllocateDurable(Tensor& tensor, const Place& place) {
+  auto storage = std::make_shared<Storage>(Allocator::For(place), CheckedBytes(tensor.dims(), tensor.type()));
+  void* data = storage->data();
+  tensor.Hold(std::move(storage), data);
+  return data;
+}
+
+void Borrow(Tensor& tensor, const void* data, size_t bytes) {
+  tensor.Hold(std::make_shared<Storage>(data, bytes), const_cast<void*>(data));
+}
+
+bool HoldsElements(const Tensor& tensor) {
+  const Storage* storage = tensor.storage();
+  if (storage == nullptr) return false;
+  const size_t offset = static_cast<char*>(tensor.raw()) - static_cast<char*>(storage->data());
+  return offset + CheckedBytes(tensor.dims(), tensor.type()) <= storage->capacity();
+}
+
+}  // namespace oarlock

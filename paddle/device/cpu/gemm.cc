@@ -1,0 +1,94 @@
+// Chooses how a product is packed and shared between threads.
+
+#include "paddle/device/cpu/gemm.h"
+
+#include "paddle/device/cpu/cpu_device.h"
+#include "paddle/device/threads.h"
+
+namespace oarlock::cpu {
+
+Panels PanelsFor(const Gemm& gemm, const PanelLayout& layout, int64_t rows, Scratch& scratch) {
+  const auto pack = [&](void* packed) {
+    ParallelFor(layout.count(), layout.bytes() / 16,
+                [&](int64_t begin, int64_t end) { layout.Pack(gemm.b, begin, end, packed); });
+  };
+  if (gemm.b_storage != nullptr && gemm.memo != nullptr) {
+    const Derived::Key key{
+        reinterpret_cast<intptr_t>(gemm.b.data), gemm.k, gemm.n, gemm.b.row_stride, gemm.b.column_stride,
+        layout.width() * 64 + gemm.type};
+    if (const void* kept = gemm.b_storage->Derive(key, layout.bytes(), *gemm.memo, pack)) return layout.Packed(kept);
+  }
+  // Packing costs a pass over B, which a few rows do not repay.
+  if (gemm.b.column_stride == 1 && rows <= 4 * kTileRows) {
+    return layout.InPlace(gemm.b, scratch.Allocate(layout.rest_bytes()));
+  }
+  pack(scratch.Allocate(layout.bytes()));
+  return layout.Packed(scratch.As<void>());
+}
+
+namespace {
+
+void Multiply(const Gemm& gemm) {
+  if (gemm.n == 1 && gemm.a.column_stride == 1 && gemm.b.row_stride == 1) {
+    return ParallelFor(gemm.m, gemm.m * (gemm.k / 8 + 4),
+                       [&](int64_t begin, int64_t end) { MultiplyVector(gemm, begin, end); });
+  }
+  const PanelLayout layout(gemm.type, gemm.k, gemm.n);
+  Scratch scratch;
+  const Panels panels = PanelsFor(gemm, layout, gemm.m, scratch);
+  const int64_t tiles = DivideUp(gemm.m, kTileRows);
+  const int64_t count = layout.count();
+  const int64_t cycles = ProductCycles(gemm.m, gemm.k, gemm.n);
+  // Threads divide the larger operand, and all read the other.
+  if (gemm.m >= gemm.n || count < std::min<int64_t>(tiles, 8)) {
+    ParallelFor(tiles, cycles, [&](int64_t begin, int64_t end) {
+      MultiplyPanels(gemm, panels, begin * kTileRows, std::min(gemm.m, end * kTileRows), 0, count);
+    });
+  } else {
+    ParallelFor(count, cycles,
+                [&](int64_t begin, int64_t end) { MultiplyPanels(gemm, panels, 0, gemm.m, begin, end); });
+  }
+}
+
+// Product `index` of a batch.
+Gemm OneOf(Gemm gemm, int64_t index) {
+  const int64_t step = index * static_cast<int64_t>(SizeOfType(gemm.type));
+  gemm.a.data = static_cast<const char*>(gemm.a.data) + step * gemm.a_step;
+  gemm.b.data = static_cast<const char*>(gemm.b.data) + step * gemm.b_step;
+  gemm.c = static_cast<char*>(gemm.c) + step * gemm.c_step;
+  gemm.b_storage = nullptr;
+  if (gemm.c_step == 0 && index > 0) {
+    gemm.addend = gemm.c;
+    gemm.addend_stride = gemm.c_stride;
+  } else if (gemm.addend != nullptr) {
+    gemm.addend = static_cast<const char*>(gemm.addend) + step * gemm.m * gemm.addend_stride;
+  }
+  return gemm;
+}
+
+}  // namespace
+
+void Launch(Cpu /*on*/, const Gemm& gemm) {
+  if (gemm.m == 0 || gemm.n == 0) return;
+  if (gemm.batch == 1) return Multiply(gemm);
+  const bool summed = gemm.c_step == 0;
+  // Matrices that follow one another in memory make one taller or deeper product.
+  Gemm joined = gemm;
+  if (!summed && gemm.b_step == 0 && gemm.a_step == gemm.m * gemm.a.row_stride &&
+      gemm.c_step == gemm.m * gemm.c_stride) {
+    joined.m *= gemm.batch;
+    if (joined.m > 0) Multiply(joined);
+    return;
+  }
+  if (summed && (gemm.batch == 0 ||
+                 (gemm.a_step == gemm.k * gemm.a.column_stride && gemm.b_step == gemm.k * gemm.b.row_stride))) {
+    joined.k *= gemm.batch;
+    return Multiply(joined);
+  }
+  const int64_t cycles = summed ? 0 : gemm.batch * ProductCycles(gemm.m, gemm.k, gemm.n);
+  ParallelFor(gemm.batch, cycles, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) Multiply(OneOf(gemm, i));
+  });
+}
+
+}  // namespace oarlock::cpu

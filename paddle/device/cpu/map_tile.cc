@@ -1,0 +1,104 @@
+#include "paddle/device/cpu/map_tile.h"
+
+#include <utility>
+
+#include "paddle/core/convert.h"
+#include "paddle/core/error.h"
+#include "paddle/device/cpu/rows.h"
+
+namespace oarlock::cpu {
+namespace {
+
+// An input's place in each axis of the output, innermost first, with neighbours that step alike merged.
+struct Walk {
+  Walk(const Map::Input& input, const DDim& dims) {
+    const DDim& own = input.tensor->dims();
+    int64_t dense = 1;
+    for (int axis = dims.size() - 1; axis >= 0; --axis) {
+      if (dims[axis] == 1) continue;
+      const int own_axis = axis - input.axis;
+      const bool moves = own_axis >= 0 && own_axis < own.size() && own[own_axis] != 1;
+      if (rank > 0 && moves == (strides[rank - 1] != 0)) {
+        sizes[rank - 1] *= dims[axis];
+      } else {
+        sizes[rank] = dims[axis];
+        strides[rank++] = moves ? dense : 0;
+      }
+      if (moves) dense *= dims[axis];
+    }
+    for (; rank < 2; ++rank) {
+      sizes[rank] = 1;
+      strides[rank] = 0;
+    }
+  }
+
+  int rank = 0;
+  int64_t sizes[DDim::kMaxRank];
+  int64_t strides[DDim::kMaxRank];
+};
+
+// Returns the elements in the input's own type.
+const void* Expand(const Map::Input& input, const DDim& dims, int64_t begin, int64_t count, char* buffer) {
+  const Walk walk(input, dims);
+  const auto size = static_cast<int64_t>(SizeOfType(input.tensor->type()));
+  for (int64_t done = 0; done < count;) {
+    int64_t index[DDim::kMaxRank] = {};
+    int64_t offset = 0;
+    int64_t rest = begin + done;
+    for (int axis = 0; rest != 0 && axis < walk.rank; ++axis) {
+      index[axis] = rest % walk.sizes[axis];
+      rest /= walk.sizes[axis];
+      offset += index[axis] * walk.strides[axis];
+    }
+    const char* from = static_cast<const char*>(input.tensor->raw()) + offset * size;
+    const int64_t run = std::min(walk.sizes[0] - index[0], count - done);
+    if (run == count && walk.strides[0] != 0) return from;
+    // Whole runs go together, as far as the next axis reaches.
+    const int64_t rows = run < walk.sizes[0] ? 1 : std::min(walk.sizes[1] - index[1], (count - done) / run);
+    if (walk.strides[0] != 0) {
+      CopyRows({from, buffer + done * size, run * size, rows, 0, run * size});
+    } else {
+      RepeatElements(from, size, rows, run, buffer + done * size);
+    }
+    done += run * rows;
+  }
+  return buffer;
+}
+
+template <typename T, Code code>
+void Loop(Lane<T> a, Lane<T> b, Lane<T> c, T* result, int64_t count) {
+  for (int64_t i = 0; i < count; ++i) {
+    if constexpr (std::is_integral_v<T> && (code == Code::kDivide || code == Code::kModulo)) {
+      OARLOCK_CHECK(b.data[i & b.mask] != 0, "an integer is divided by zero");
+    }
+    result[i] = Evaluate(code, a.data[i & a.mask], b.data[i & b.mask], c.data[i & c.mask]);
+  }
+}
+
+template <typename T, size_t... codes>
+constexpr auto LoopTable(std::index_sequence<codes...> /*unused*/) {
+  return std::array{&Loop<T, static_cast<Code>(codes)>...};
+}
+
+}  // namespace
+
+const void* LoadTile(const Map::Input& input, const DDim& dims, int64_t begin, int64_t count, DType type,
+                     void* buffer) {
+  const DType own = input.tensor->type();
+  if (own == type) return Expand(input, dims, begin, count, static_cast<char*>(buffer));
+  alignas(Allocator::kAlignment) char unconverted[2 * kTileBytes];
+  Convert(Expand(input, dims, begin, count, unconverted), own, buffer, type, count);
+  return buffer;
+}
+
+template <typename T>
+void ApplyToScalars(Code code, Lane<T> a, Lane<T> b, Lane<T> c, T* result, int64_t count) {
+  static constexpr auto kLoops = LoopTable<T>(std::make_index_sequence<static_cast<size_t>(Code::kCount)>());
+  kLoops[static_cast<size_t>(code)](a, b, c, result, count);
+}
+
+template void ApplyToScalars(Code, Lane<float>, Lane<float>, Lane<float>, float*, int64_t);
+template void ApplyToScalars(Code, Lane<double>, Lane<double>, Lane<double>, double*, int64_t);
+template void ApplyToScalars(Code, Lane<int64_t>, Lane<int64_t>, Lane<int64_t>, int64_t*, int64_t);
+
+}  // namespace oarlock::cpu

@@ -1,0 +1,26 @@
+// One tile of a Map: the part of the work that is written once, outside the vector targets.
+#pragma once
+
+#include "paddle/device/primitives.h"
+
+namespace oarlock::cpu {
+
+// Small enough that the live registers of an expression stay in the first-level cache.
+constexpr int64_t kTileBytes = 4096;
+
+// A register's elements: element i is data[i & mask]. With a mask of 0, one vector of equal values serves the tile.
+template <typename T>
+struct Lane {
+  const T* data;
+  int64_t mask;
+};
+
+// Elements [begin, begin + count) of the input as it repeats over `dims`, converted to `type`. The result is in the
+// input itself where possible, else in `buffer`.
+const void* LoadTile(const Map::Input& input, const DDim& dims, int64_t begin, int64_t count, DType type, void* buffer);
+
+// A step that has no vector version for T.
+template <typename T>
+void ApplyToScalars(Code code, Lane<T> a, Lane<T> b, Lane<T> c, T* result, int64_t count);
+
+}  // namespace oarlock::cpu

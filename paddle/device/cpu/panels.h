@@ -1,0 +1,50 @@
+// Matrix products over a packed right operand, on one thread. The Gemm primitive and the recurrent cells share them.
+#pragma once
+
+#include "paddle/device/primitives.h"
+
+namespace oarlock::cpu {
+
+// A [k, n] matrix as panels of a few vectors' width, through each of which the kernel streams row by row.
+struct Panels {
+  const char* data;
+  int64_t panel_stride;  // In bytes, like the next.
+  int64_t row_stride;
+  const char* rest;  // The columns after the last whole panel, in rows padded with zeros to whole vectors.
+};
+
+// How this processor cuts a matrix into panels.
+class PanelLayout {
+ public:
+  PanelLayout(DType type, int64_t k, int64_t n);
+
+  int64_t width() const { return width_; }
+  int64_t count() const { return (n_ + width_ - 1) / width_; }
+  int64_t bytes() const { return whole_bytes() + rest_bytes(); }
+  int64_t rest_bytes() const;
+
+  // Packs panels [begin, end) into their places in `packed`, which has bytes() bytes.
+  void Pack(const Matrix& b, int64_t begin, int64_t end, void* packed) const;
+  Panels Packed(const void* packed) const;
+
+  // Reads the whole panels where they are, and packs only the rest. The columns of `b` must be adjacent.
+  Panels InPlace(const Matrix& b, void* rest) const;
+
+ private:
+  int64_t whole_bytes() const { return n_ / width_ * k_ * width_ * size_; }
+  void PackPanel(const Matrix& b, int64_t panel, char* to) const;
+
+  DType type_;
+  int64_t size_, k_, n_, lanes_, width_;
+};
+
+constexpr int64_t kTileRows = 6;
+
+// Rows [row_begin, row_end) of the product, in the columns of panels [panel_begin, panel_end). `gemm.b` is not used.
+void MultiplyPanels(const Gemm& gemm, const Panels& b, int64_t row_begin, int64_t row_end, int64_t panel_begin,
+                    int64_t panel_end);
+
+// Those rows of a product with one column, where each row of A and the column of B are contiguous.
+void MultiplyVector(const Gemm& gemm, int64_t row_begin, int64_t row_end);
+
+}  // namespace oarlock::cpu

@@ -1,0 +1,142 @@
+#include "paddle/core/convert.h"
+#include "paddle/device/cpu/cpu_device.h"
+#include "paddle/device/cpu/scratch.h"
+#include "paddle/device/threads.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "paddle/device/cpu/reduce.cc"
+#include <hwy/foreach_target.h>
+
+#include "paddle/device/cpu/simd_math.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace oarlock::cpu::HWY_NAMESPACE {
+
+// Combines `count` vectors that lie `stride` apart. Long runs are halved, so that a sum's error grows slowly.
+template <Code code, typename T>
+Vec<T> Combine(const T* from, int64_t count, int64_t stride, int64_t lanes) {
+  if (count > 256) {
+    const int64_t half = count / 2;
+    return Apply<code>(Combine<code>(from, half, stride, lanes),
+                       Combine<code>(from + half * stride, count - half, stride, lanes));
+  }
+  Vec<T> even = Load(from, lanes);
+  if (count == 1) return even;
+  Vec<T> odd = Load(from + stride, lanes);
+  int64_t i = 2;
+  for (; i + 2 <= count; i += 2) {
+    even = Apply<code>(even, Load(from + i * stride, lanes));
+    odd = Apply<code>(odd, Load(from + (i + 1) * stride, lanes));
+  }
+  if (i < count) even = Apply<code>(even, Load(from + i * stride, lanes));
+  return Apply<code>(even, odd);
+}
+
+template <Code code, typename T>
+T CombineScalars(const T* from, int64_t count, int64_t stride) {
+  T result = from[0];
+  for (int64_t i = 1; i < count; ++i) result = Evaluate(code, result, from[i * stride]);
+  return result;
+}
+
+template <Code code, typename T>
+void CombineColumns(const T* from, int64_t rows, int64_t width, int64_t columns, T* to) {
+  if constexpr (std::is_floating_point_v<T>) {
+    if (width > 1) {
+      return ForEachVector<T>(columns, [=](int64_t i, int64_t lanes) OARLOCK_INLINE {
+        Store(Combine<code>(from + i, rows, width, lanes), to + i, lanes);
+      });
+    }
+    if (const int64_t vectors = rows / kLanes<T>; vectors > 1) {
+      HWY_ALIGN T parts[2 * kLanes<T>];
+      const int64_t rest = rows % kLanes<T>;
+      Store(Combine<code>(from, vectors, kLanes<T>, kLanes<T>), parts);
+      std::copy_n(from + rows - rest, rest, parts + kLanes<T>);
+      *to = CombineScalars<code>(parts, kLanes<T> + rest, 1);
+      return;
+    }
+  }
+  for (int64_t i = 0; i < columns; ++i) to[i] = CombineScalars<code>(from + i, rows, width);
+}
+
+template <typename T>
+void ReduceColumns(Reduction::Kind kind, const T* from, int64_t rows, int64_t width, int64_t columns, T* to) {
+  switch (kind) {
+    case Reduction::kProduct: return CombineColumns<Code::kMultiply>(from, rows, width, columns, to);
+    case Reduction::kMax:
+    case Reduction::kArgMax: return CombineColumns<Code::kMax>(from, rows, width, columns, to);
+    case Reduction::kMin:
+    case Reduction::kArgMin: return CombineColumns<Code::kMin>(from, rows, width, columns, to);
+    default: CombineColumns<Code::kAdd>(from, rows, width, columns, to);
+  }
+  if (kind == Reduction::kSum) return;
+  const auto divisor = static_cast<T>(kind == Reduction::kMean ? rows : std::sqrt(rows));
+  for (int64_t i = 0; i < columns; ++i) to[i] /= divisor;
+}
+
+constexpr int64_t kTaskColumns = 256;
+
+// A task is one segment's share of up to kTaskColumns columns.
+template <typename T>
+void ReduceTasks(const Reduction& reduction, const T* input, int64_t begin, int64_t end) {
+  const int64_t width = reduction.width;
+  const int64_t shares = DivideUp(width, kTaskColumns);
+  const Tensor& output = *reduction.output;
+  const bool positions = reduction.kind == Reduction::kArgMax || reduction.kind == Reduction::kArgMin;
+  const bool direct = !positions && output.type() == kDTypeOf<T>;
+  for (int64_t task = begin; task < end; ++task) {
+    const int64_t segment = shares == 1 ? task : task / shares;
+    const int64_t column = (task - segment * shares) * kTaskColumns;
+    const int64_t columns = std::min(kTaskColumns, width - column);
+    const int64_t rows = reduction.segments.Length(segment);
+    const T* from = input + reduction.segments.Begin(segment) * width + column;
+    char* to = BytesOf(output) + (segment * width + column) * SizeOfType(output.type());
+    T buffer[kTaskColumns];
+    T* values = direct ? reinterpret_cast<T*>(to) : buffer;
+    if (rows == 0) {
+      Convert(&reduction.empty, DType::FP64, values, kDTypeOf<T>, 1);
+      std::fill_n(values, columns, T{values[0]});
+    } else {
+      ReduceColumns(reduction.kind, from, rows, width, columns, values);
+    }
+    if (positions) {
+      int64_t found[kTaskColumns];
+      for (int64_t i = 0; i < columns; ++i) {
+        const auto is_extreme = [&](T value) { return value == values[i] || std::isnan(value); };
+        for (found[i] = 0; found[i] + 1 < rows && !is_extreme(from[found[i] * width + i]);) ++found[i];
+      }
+      Convert(found, DType::INT64, to, output.type(), columns);
+    } else if (!direct) {
+      Convert(values, kDTypeOf<T>, to, output.type(), columns);
+    }
+  }
+}
+
+void ReduceImpl(const Reduction& reduction, const void* input, DType type) {
+  const int64_t tasks = reduction.segments.count * DivideUp(reduction.width, kTaskColumns);
+  ParallelFor(tasks, reduction.input->numel() / 4 + tasks * 20, [&](int64_t begin, int64_t end) {
+    if (type == DType::FP32) return ReduceTasks(reduction, static_cast<const float*>(input), begin, end);
+    if (type == DType::FP64) return ReduceTasks(reduction, static_cast<const double*>(input), begin, end);
+    ReduceTasks(reduction, static_cast<const int64_t*>(input), begin, end);
+  });
+}
+
+}  // namespace oarlock::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace oarlock::cpu {
+
+HWY_EXPORT(ReduceImpl);
+
+void Launch(Cpu /*on*/, const Reduction& reduction) {
+  const Tensor& input = *reduction.input;
+  const DType type = ArithmeticType(input.type());
+  if (type == input.type()) return HWY_DYNAMIC_DISPATCH(ReduceImpl)(reduction, input.raw(), type);
+  const Scratch converted(input.numel() * static_cast<int64_t>(SizeOfType(type)));
+  Convert(input.raw(), input.type(), converted.As<void>(), type, input.numel());
+  HWY_DYNAMIC_DISPATCH(ReduceImpl)(reduction, converted.As<void>(), type);
+}
+
+}  // namespace oarlock::cpu
+#endif

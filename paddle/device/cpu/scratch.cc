@@ -1,0 +1,24 @@
+#include "paddle/device/cpu/scratch.h"
+
+#include "paddle/core/arena.h"
+
+namespace oarlock::cpu {
+namespace {
+
+Arena& ThreadArena() {
+  thread_local Arena arena(Allocator::For({}));
+  return arena;
+}
+
+}  // namespace
+
+void* Scratch::Allocate(int64_t bytes) {
+  bytes_.set_type(DType::UINT8);
+  bytes_.mutable_dims().push_back(bytes);
+  ThreadArena().Allocate(bytes_);
+  return bytes_.raw();
+}
+
+void Scratch::Return() { ThreadArena().Reclaim(bytes_); }
+
+}  // namespace oarlock::cpu

@@ -1,0 +1,93 @@
+#include "paddle/device/cpu/cpu_device.h"
+#include "paddle/device/threads.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "paddle/device/cpu/softmax.cc"
+#include <hwy/foreach_target.h>
+
+#include "paddle/device/cpu/simd_math.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace oarlock::cpu::HWY_NAMESPACE {
+
+// Along `count` adjacent elements.
+template <typename T>
+void SoftmaxAlong(const T* from, int64_t count, bool logarithm, T* to) {
+  Vec<T> top = Splat(-std::numeric_limits<T>::infinity());
+  ForEachVector<T>(count, [&](int64_t i, int64_t lanes)
+                              OARLOCK_INLINE { top = hn::Max(top, FirstLanes(Load(from + i, lanes), lanes, top)); });
+  top = Splat(MaxOf(top));
+  Vec<T> sum = Splat(T{0});
+  ForEachVector<T>(count, [&](int64_t i, int64_t lanes) OARLOCK_INLINE {
+    const Vec<T> power = Apply<Code::kExp>(Load(from + i, lanes) - top);
+    sum = sum + FirstLanes(power, lanes, Splat(T{0}));
+    Store(power, to + i, lanes);
+  });
+  if (logarithm) {
+    const Vec<T> shift = Splat(std::log(SumOf(sum)));
+    return ForEachVector<T>(count, [&](int64_t i, int64_t lanes)
+                                       OARLOCK_INLINE { Store(Load(from + i, lanes) - top - shift, to + i, lanes); });
+  }
+  const Vec<T> scale = Splat(1 / SumOf(sum));
+  ForEachVector<T>(count,
+                   [&](int64_t i, int64_t lanes) OARLOCK_INLINE { Store(Load(to + i, lanes) * scale, to + i, lanes); });
+}
+
+// Down `rows` rows, for one vector of columns.
+template <typename T>
+void SoftmaxDown(const T* from, int64_t rows, int64_t width, int64_t lanes, bool logarithm, T* to) {
+  const int64_t end = rows * width;
+  Vec<T> top = Splat(-std::numeric_limits<T>::infinity());
+  for (int64_t i = 0; i < end; i += width) top = hn::Max(top, Load(from + i, lanes));
+  Vec<T> sum = Splat(T{0});
+  for (int64_t i = 0; i < end; i += width) {
+    const Vec<T> power = Apply<Code::kExp>(Load(from + i, lanes) - top);
+    sum = sum + power;
+    Store(power, to + i, lanes);
+  }
+  if (logarithm) {
+    const Vec<T> shift = Apply<Code::kLog>(sum);
+    for (int64_t i = 0; i < end; i += width) Store(Load(from + i, lanes) - top - shift, to + i, lanes);
+    return;
+  }
+  const Vec<T> scale = Splat(T{1}) / sum;
+  for (int64_t i = 0; i < end; i += width) Store(Load(to + i, lanes) * scale, to + i, lanes);
+}
+
+template <typename T>
+void SoftmaxOf(const Softmax& softmax) {
+  const int64_t width = softmax.width;
+  const int64_t vectors = DivideUp(width, kLanes<T>);
+  const int64_t tasks = softmax.segments.count * vectors;
+  ParallelFor(tasks, softmax.input->numel() + tasks * 60, [&](int64_t begin, int64_t end) {
+    for (int64_t task = begin; task < end; ++task) {
+      const int64_t segment = vectors == 1 ? task : task / vectors;
+      const int64_t column = (task - segment * vectors) * kLanes<T>;
+      const int64_t offset = softmax.segments.Begin(segment) * width + column;
+      const T* from = static_cast<const T*>(softmax.input->raw()) + offset;
+      T* to = static_cast<T*>(softmax.output->raw()) + offset;
+      if (width == 1) {
+        SoftmaxAlong(from, softmax.segments.Length(segment), softmax.logarithm, to);
+      } else {
+        SoftmaxDown(from, softmax.segments.Length(segment), width, width - column, softmax.logarithm, to);
+      }
+    }
+  });
+}
+
+void SoftmaxImpl(const Softmax& softmax) {
+  softmax.input->type() == DType::FP32 ? SoftmaxOf<float>(softmax) : SoftmaxOf<double>(softmax);
+}
+
+}  // namespace oarlock::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace oarlock::cpu {
+
+HWY_EXPORT(SoftmaxImpl);
+
+void Launch(Cpu /*on*/, const Softmax& softmax) { HWY_DYNAMIC_DISPATCH(SoftmaxImpl)(softmax); }
+
+}  // namespace oarlock::cpu
+#endif

@@ -1,0 +1,4 @@
+#pragma once
+
+#include "paddle_analysis_config.h"
+#include "paddle_api.h"

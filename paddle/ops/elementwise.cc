@@ -1,0 +1,78 @@
+// Arithmetic, comparisons and logic between two tensors.
+#include "paddle/ops/broadcasting.h"
+
+namespace oarlock {
+namespace {
+
+using Rule = Term (*)(Term x, Term y);
+
+class Binary final : public Broadcasting {
+ public:
+  Binary(Binder& binder, TypeSet types, bool gives_bool, Rule rule)
+      : Broadcasting(binder), x_(In("X", types)), y_(In("Y", types)), gives_bool_(gives_bool) {
+    expression_ = rule(Term::Input(0), Term::Input(1));
+    OARLOCK_CHECK(axis_ >= -1, "axis must be -1 or more, not ", axis_);
+  }
+
+  // `axis` places the operand of lower rank. Between equal ranks it places Y, if its last sizes are 1 to make room.
+  std::optional<int> BroadcastAxis(const Context& c, int input) const override {
+    if (axis_ <= 0) return axis_;
+    const DDim& x = c[x_].dims();
+    const DDim& y = c[y_].dims();
+    if (x.size() != y.size()) return (input == 0) == (x.size() < y.size()) ? axis_ : 0;
+    return input == 1 && x != y && axis_ <= y.size() && Extent(y, y.size() - axis_) == 1 ? axis_ : 0;
+  }
+
+  void Infer(Context& c) const override {
+    c.CheckSameType(x_, y_);
+    if (c[x_].dims() != c[y_].dims()) return Broadcast(c, gives_bool_ ? DType::BOOL : c[x_].type());
+    c.ShapeLike(out_, c[x_]).set_type(gives_bool_ ? DType::BOOL : c[x_].type());
+  }
+
+ private:
+  Input x_, y_;
+  Output out_ = Out("Out");
+  int axis_ = Attr("axis", -1);
+  bool gives_bool_;
+};
+
+void Arithmetic(const char* type, const char* summary, Rule rule, TypeSet types = kNumbers) {
+  Register<Binary>(type, summary, types, false, rule);
+}
+
+void Predicate(const char* type, const char* summary, Rule rule) {
+  Register<Binary>(type, summary, kTensors, true, rule);
+}
+
+// Paddle counts floats within 1e-8 as equal. For integers the constant becomes 0.
+Term Near(const Term& x, const Term& y) { return Max(Equal(x, y), Abs(Select(Equal(x, y), 0, x - y)) < 1e-8); }
+
+}  // namespace
+
+OARLOCK_REGISTER_OPS {
+  Arithmetic("elementwise_add", "X + Y.", [](Term x, Term y) { return x + y; });
+  Arithmetic("elementwise_sub", "X - Y.", [](Term x, Term y) { return x - y; });
+  Arithmetic("elementwise_mul", "X * Y.", [](Term x, Term y) { return x * y; });
+  Arithmetic("elementwise_div", "X / Y; integers round towards zero.", [](Term x, Term y) { return x / y; });
+  Arithmetic("elementwise_max", "The greater of X and Y.", [](Term x, Term y) { return Max(x, y); });
+  Arithmetic("elementwise_min", "The lesser of X and Y.", [](Term x, Term y) { return Min(x, y); });
+  Arithmetic("elementwise_pow", "X to the power Y.", [](Term x, Term y) { return Pow(x, y); });
+  Arithmetic("elementwise_mod", "The remainder of X / Y, with the sign of Y.", [](Term x, Term y) {
+    return Term(Code::kModulo, {x, y});
+  });
+  Arithmetic(
+      "elementwise_floordiv", "X / Y for integers, rounded towards zero.", [](Term x, Term y) { return x / y; },
+      kIntegers);
+
+  Predicate("less_than", "X < Y.", [](Term x, Term y) { return x < y; });
+  Predicate("less_equal", "X <= Y.", [](Term x, Term y) { return x <= y; });
+  Predicate("greater_than", "X > Y.", [](Term x, Term y) { return x > y; });
+  Predicate("greater_equal", "X >= Y.", [](Term x, Term y) { return x >= y; });
+  Predicate("equal", "X == Y; floats within 1e-8 are equal.", [](Term x, Term y) { return Near(x, y); });
+  Predicate("not_equal", "The opposite of `equal`.", [](Term x, Term y) { return Not(Near(x, y)); });
+  Predicate("logical_and", "X and Y.", [](Term x, Term y) { return Not(Max(Not(x), Not(y))); });
+  Predicate("logical_or", "X or Y.", [](Term x, Term y) { return Not(Min(Not(x), Not(y))); });
+  Predicate("logical_xor", "X or Y, but not both.", [](Term x, Term y) { return Not(Equal(Not(x), Not(y))); });
+}
+
+}  // namespace oarlock

@@ -1,0 +1,213 @@
+// Reductions over axes.
+#include "paddle/ops/reduce.h"
+
+namespace oarlock {
+
+void ReduceAxes(const Context& c, Reduction::Kind kind, const Tensor& input, AxisSet axes, Tensor& output) {
+  const DDim& dims = input.dims();
+  const auto reduced = [&](int axis) { return (axes >> axis & 1) != 0 && dims[axis] != 1; };
+  // One pass takes the first run of neighbouring axes.
+  int begin = 0;
+  while (begin < dims.size() && !reduced(begin)) ++begin;
+  int end = begin;
+  DDim rest = dims;
+  for (; end < dims.size() && (reduced(end) || dims[end] == 1); ++end) rest[end] = 1;
+  bool more = false;
+  for (int axis = end; axis < dims.size(); ++axis) more |= reduced(axis);
+
+  const bool truth = input.type() == DType::BOOL;
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  double empty = kind == Reduction::kProduct ? 1 : 0;
+  if (kind == Reduction::kMax) empty = truth ? 0 : -kInfinity;
+  if (kind == Reduction::kMin) empty = truth ? 1 : kInfinity;
+  if (kind == Reduction::kMean) empty = std::nan("");
+  const auto run = [&](Tensor& result) {
+    const auto segments = Segments::Even(Extent(dims, 0, begin), Extent(dims, begin, end));
+    c.device().Run(Reduction{kind, &input, segments, Extent(dims, end), &result, empty});
+  };
+  if (!more) return run(output);
+  Temporary partial(c, output.type(), rest);
+  run(partial);
+  ReduceAxes(c, kind, partial, axes, output);
+}
+
+namespace {
+
+// The attributes that say which axes go.
+class OverAxes : public Op {
+ public:
+  using Op::Op;
+
+ protected:
+  AxisSet Axes(const DDim& dims) const {
+    if (all_ || listed_.empty() || dims.size() == 0) return AllAxes(dims.size());
+    AxisSet axes = 0;
+    for (const int axis : listed_) axes |= 1U << CheckedAxis(axis, dims.size());
+    return axes;
+  }
+
+  DDim Reduced(const DDim& dims, bool keep) const {
+    const AxisSet axes = Axes(dims);
+    DDim result;
+    for (int axis = 0; axis < dims.size(); ++axis) {
+      const bool goes = (axes >> axis & 1) != 0;
+      if (keep || !goes) result.push_back(goes ? 1 : dims[axis]);
+    }
+    return result.size() > 0 ? result : DDim{1};
+  }
+
+  static Ref Spread(Backward& b, Ref value, Ref like, bool share) {
+    Backward::Attrs attrs = b.attrs();
+    attrs["share"] = share;
+    return b.Call("reduce_spread", {{"X", value}, {"Like", like}}, attrs);
+  }
+
+  std::vector<int> listed_ = Attr<std::vector<int>>("dim", {0});
+  bool all_ = Attr("reduce_all", false);
+};
+
+class Reduce final : public OverAxes {
+ public:
+  Reduce(Binder& binder, Reduction::Kind kind, TypeSet types) : OverAxes(binder), x_(In("X", types)), kind_(kind) {}
+
+  void Infer(Context& c) const override {
+    const Tensor& x = c[x_];
+    Tensor& out = c.Shape(out_, type_ == DType::RAW ? x.type() : type_, Reduced(x.dims(), keep_));
+    if ((Axes(x.dims()) & 1) == 0) out.ShareLoDWith(x);
+  }
+
+  void Compute(Context& c) const override { ReduceAxes(c, kind_, c[x_], Axes(c[x_].dims()), c[out_]); }
+
+  void Gradient(Backward& b) const override {
+    Ref gradient = Spread(b, b.Grad(out_), b[x_], kind_ == Reduction::kMean);
+    if (type_ != DType::RAW) gradient = b.Call("cast", {{"X", gradient}}, {{"out_dtype", int{b.shapes()[x_].type()}}});
+    const Term x = Term::Input(0);
+    const Term y = Term::Input(1);
+    if (kind_ == Reduction::kMax || kind_ == Reduction::kMin) {
+      gradient = b.Formula(Select(Equal(x, y), Term::Input(2), 0), {b[x_], Spread(b, b[out_], b[x_], false), gradient});
+    } else if (kind_ == Reduction::kProduct) {
+      // The product of the others: that of the nonzero elements, unless another element is zero.
+      const auto spread = [&](const char* type, const Term& term) {
+        return Spread(b, b.Call(type, {{"X", b.Formula(term, {b[x_]})}}, b.attrs()), b[x_], false);
+      };
+      const Term others = Select(Term::Input(2) > Not(x), 0, y / Select(x, x, 1));
+      gradient = b.Formula(others * Term::Input(3),
+                           {b[x_], spread("reduce_prod", Select(x, x, 1)), spread("reduce_sum", Not(x)), gradient});
+    }
+    b.Set(x_, gradient);
+  }
+
+ private:
+  Input x_;
+  Output out_ = Out("Out");
+  bool keep_ = Attr("keep_dim", false);
+  DType type_ = TypeAttr("out_dtype", -1);
+  Reduction::Kind kind_;
+};
+
+class ReduceSpread final : public OverAxes {
+ public:
+  using OverAxes::OverAxes;
+
+  void Infer(Context& c) const override {
+    OARLOCK_CHECK(Agree(Extent(c[x_].dims()), Extent(Reduced(c[like_].dims(), true))), "X is no reduction of Like");
+    c.ShapeLike(out_, c[like_]).set_type(c[x_].type());
+  }
+
+  void Compute(Context& c) const override {
+    if (c[out_].numel() == 0) return;
+    const Tensor kept = Reshaped(c[x_], Reduced(c[like_].dims(), true));
+    if (!share_) return c.Apply(copy_, {{&kept}}, {&c[out_]});
+    Temporary count(c, kept.type(), {1});
+    c.device().Fill(count, c[out_].numel() / kept.numel());
+    c.Apply(divide_, {{&kept}, {&count}}, {&c[out_]});
+  }
+
+  void Gradient(Backward& b) const override {
+    b.Set(x_, b.ReshapeLike(b.Call(share_ ? "reduce_mean" : "reduce_sum", {{"X", b.Grad(out_)}}, b.attrs()), b[x_]));
+  }
+
+ private:
+  Input x_ = In("X", kNumbers);
+  Input like_ = ShapeIn("Like");
+  Output out_ = Out("Out");
+  bool share_ = Attr("share", false);
+  Expression copy_ = Term::Input(0);
+  Expression divide_ = Term::Input(0) / Term::Input(1);
+};
+
+class Mean final : public Op {
+ public:
+  using Op::Op;
+  void Infer(Context& c) const override { c.Shape(out_, c[x_].type(), {1}); }
+  void Compute(Context& c) const override {
+    ReduceAxes(c, Reduction::kMean, c[x_], AllAxes(c[x_].dims().size()), c[out_]);
+  }
+  void Gradient(Backward& b) const override {
+    b.Set(x_, b.Call("reduce_spread", {{"X", b.Grad(out_)}, {"Like", b[x_]}}, {{"reduce_all", true}, {"share", true}}));
+  }
+
+ private:
+  Input x_ = In("X", kFloats);
+  Output out_ = Out("Out");
+};
+
+class PositionOfExtreme final : public Op {
+ public:
+  PositionOfExtreme(Binder& binder, Reduction::Kind kind) : Op(binder), kind_(kind) {
+    OARLOCK_CHECK(type_ == DType::RAW || Contains(kIndices, type_), "dtype must be int32 or int64");
+  }
+
+  void Infer(Context& c) const override {
+    const DDim& dims = c[x_].dims();
+    const auto [begin, end] = Range(dims);
+    OARLOCK_CHECK(Extent(dims, begin, end) != 0 || Extent(dims, 0, begin) == 0 || Extent(dims, end) == 0,
+                  "the axis has no elements");
+    DDim result;
+    for (int axis = 0; axis < dims.size(); ++axis) {
+      const bool goes = axis >= begin && axis < end;
+      if (keep_ || !goes) result.push_back(goes ? 1 : dims[axis]);
+    }
+    c.Shape(out_, type_ == DType::RAW ? DType::INT64 : type_, result);
+  }
+
+  void Compute(Context& c) const override {
+    const DDim& dims = c[x_].dims();
+    const auto [begin, end] = Range(dims);
+    const auto segments = Segments::Even(Extent(dims, 0, begin), Extent(dims, begin, end));
+    c.device().Run(Reduction{kind_, &c[x_], segments, Extent(dims, end), &c[out_]});
+  }
+
+ private:
+  std::pair<int, int> Range(const DDim& dims) const {
+    if (flatten_) return {0, dims.size()};
+    const int axis = CheckedAxis(axis_, dims.size());
+    return {axis, axis + 1};
+  }
+
+  Input x_ = In("X", kNumbers);
+  Output out_ = Out("Out");
+  int64_t axis_ = Attr("axis", int64_t{0});
+  bool keep_ = Attr("keepdims", false);
+  bool flatten_ = Attr("flatten", false);
+  DType type_ = TypeAttr("dtype", -1);
+  Reduction::Kind kind_;
+};
+
+}  // namespace
+
+OARLOCK_REGISTER_OPS {
+  Register<Reduce>("reduce_sum", "The sum over some axes.", Reduction::kSum, kNumbers);
+  Register<Reduce>("reduce_mean", "The mean over some axes.", Reduction::kMean, kNumbers);
+  Register<Reduce>("reduce_prod", "The product over some axes.", Reduction::kProduct, kNumbers);
+  Register<Reduce>("reduce_max", "The greatest element over some axes.", Reduction::kMax, kNumbers);
+  Register<Reduce>("reduce_min", "The least element over some axes.", Reduction::kMin, kNumbers);
+  Register<Reduce>("reduce_all", "Whether all are true, over some axes.", Reduction::kMin, kBools);
+  Register<Reduce>("reduce_any", "Whether any is true, over some axes.", Reduction::kMax, kBools);
+  Register<ReduceSpread>("reduce_spread", "Repeats or shares out a reduction's result over the axes that it took.");
+  Register<Mean>("mean", "The mean of all elements.");
+  Register<PositionOfExtreme>("arg_max", "The position of the first greatest element on an axis.", Reduction::kArgMax);
+  Register<PositionOfExtreme>("arg_min", "The position of the first least element on an axis.", Reduction::kArgMin);
+}
+
+}  // namespace oarlock

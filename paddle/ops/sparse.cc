@@ -1,0 +1,131 @@
+#include "paddle/ops/sparse.h"
+
+#include <algorithm>
+
+namespace oarlock {
+namespace {
+
+bool IsWritable(const Tensor& tensor) {
+  return tensor.OwnsStorageAlone() && tensor.storage()->use() == Storage::Use::kTemporary;
+}
+
+void Copy(const Context& c, const Tensor& from, void* to) {
+  Copier copier(c.device());
+  copier.Add({from.raw(), to, static_cast<int64_t>(Bytes(from))});
+  copier.Flush();
+}
+
+void CheckAlike(const Tensor& total, DType type, const DDim& dims) {
+  OARLOCK_CHECK(total.type() == type && Agree(total.dims(), dims), "cannot add ", type, " ", dims, " to ", total);
+}
+
+}  // namespace
+
+void MakeWritable(const Context& c, Tensor& tensor) {
+  if (IsWritable(tensor)) return;
+  const Tensor source = tensor;
+  c.Allocate(tensor);
+  Copy(c, source, tensor.raw());
+}
+
+void AddTensor(const Context& c, Tensor& total, const Tensor& term) {
+  static const Expression addition = Term::Input(0) + Term::Input(1);
+  if (!term.IsInitialized()) return;
+  if (!total.IsInitialized()) return void(total = term);
+  CheckAlike(total, term.type(), term.dims());
+  const bool in_place = IsWritable(total);
+  const Tensor source = total;
+  if (!in_place) c.Allocate(total);
+  c.Apply(addition, {{&source}, {&term}}, {&total});
+}
+
+void AddRows(const Context& c, Tensor& total, const SelectedRows& term) {
+  CheckAlike(total, term.value().type(), term.GetCompleteDims());
+  if (c.building()) return;
+  MakeWritable(c, total);
+  const Temporary indices(c, term.rows());
+  c.device().Run(ScatterAdd{&term.value(), &indices, &total});
+}
+
+void AppendRows(const Context& c, SelectedRows& total, const SelectedRows& term) {
+  Tensor& value = *total.mutable_value();
+  CheckAlike(Reshaped(value, total.GetCompleteDims()), term.value().type(), term.GetCompleteDims());
+  if (c.building()) return;
+  const bool writable = IsWritable(value);
+  Tensor before = value;
+  value.mutable_dims()[0] += term.value().dims()[0];
+  // An arena's buffers double, so a loop that appends on every turn takes linear time.
+  if (!writable || !HoldsElements(value)) {
+    c.Allocate(value);
+    Copy(c, before, value.raw());
+  }
+  Copy(c, term.value(), BytesOf(value) + Bytes(before));
+  c.Reclaim(before);
+  total.mutable_rows()->insert(total.rows().end(), term.rows().begin(), term.rows().end());
+}
+
+SelectedRows Merged(const Context& c, const SelectedRows& rows) {
+  SelectedRows merged = rows;
+  std::vector<int64_t>& distinct = *merged.mutable_rows();
+  std::ranges::sort(distinct);
+  distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());
+  if (distinct == rows.rows()) return merged;
+  std::vector<int64_t> places = rows.rows();
+  for (int64_t& place : places) place = std::ranges::lower_bound(distinct, place) - distinct.begin();
+  Tensor& value = *merged.mutable_value();
+  value.mutable_dims()[0] = std::ssize(distinct);
+  c.Allocate(value);
+  c.device().Fill(value, 0);
+  const Temporary indices(c, places);
+  c.device().Run(ScatterAdd{&rows.value(), &indices, &value});
+  return merged;
+}
+
+namespace {
+
+class MergeRows final : public Op {
+ public:
+  explicit MergeRows(Binder& binder) : Op(binder) { Add(kView); }
+  void Infer(Context& c) const override {
+    *c.Var(out_).GetMutable<SelectedRows>() = Merged(c, c.Var(x_).Get<SelectedRows>());
+  }
+
+ private:
+  Input x_ = In("X", kSparse);
+  Output out_ = Out("Out");
+};
+
+class ValuesOfRows final : public Op {
+ public:
+  explicit ValuesOfRows(Binder& binder) : Op(binder) { Add(kView); }
+  void Infer(Context& c) const override { c[out_] = c.Var(x_).Get<SelectedRows>().value(); }
+
+ private:
+  Input x_ = In("X", kSparse);
+  Output out_ = Out("Out");
+};
+
+class RowsWithValues final : public Op {
+ public:
+  explicit RowsWithValues(Binder& binder) : Op(binder) { Add(kView); }
+  void Infer(Context& c) const override {
+    SelectedRows& out = *c.Var(out_).GetMutable<SelectedRows>() = c.Var(rows_).Get<SelectedRows>();
+    c.CheckShape(x_, out.value().dims());
+    out.mutable_value()->ShareDataWith(c[x_]);
+  }
+
+ private:
+  Input x_ = In("X", kNumbers);
+  Input rows_ = In("Rows", kSparse);
+  Output out_ = Out("Out");
+};
+
+}  // namespace
+
+OARLOCK_REGISTER_OPS {
+  Register<MergeRows>("merge_selected_rows", "Adds up the selected rows that repeat.");
+  Register<ValuesOfRows>("get_tensor_from_selected_rows", "The values of selected rows, as a tensor.");
+  Register<RowsWithValues>("selected_rows_like", "The rows that Rows selects, with the values X.");
+}
+
+}  // namespace oarlock

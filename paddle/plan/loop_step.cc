@@ -1,0 +1,40 @@
+#include "paddle/plan/loop_step.h"
+
+#include "paddle/program/op_kinds.h"
+
+namespace oarlock {
+namespace {
+
+void Poll(Frame& frame) {
+  constexpr std::chrono::milliseconds kInterval(50);
+  const auto now = std::chrono::steady_clock::now();
+  if (now < frame.next_poll) return;
+  // The first look at the clock only starts the wait, so that short runs never poll.
+  if (frame.next_poll != decltype(now)()) frame.poll();
+  frame.next_poll = now + kInterval;
+}
+
+}  // namespace
+
+bool LoopStep::Enter(Frame& frame, int64_t turns) const {
+  control_->Run(frame);
+  const auto& op = static_cast<const ControlFlow&>(*control_->node().op);
+  return control_->With(frame, [&](Context& c) { return op.Enter(c, turns); });
+}
+
+void LoopStep::Run(Frame& frame) const {
+  const std::vector<Carried>& carried = control_->node().carried;
+  for (const Handover& entry : entries_) entry.Run(frame);
+  for (int64_t turns = 0; Enter(frame, turns); ++turns) {
+    RunSteps(body_, frame);
+    for (const Carried& each : carried) {
+      if (each.next == each.current) continue;
+      frame.Release(each.current);
+      frame[each.current].MoveFrom(frame[each.next]);
+    }
+    if (frame.poll != nullptr) Poll(frame);
+  }
+  for (const Carried& each : carried) frame[each.final].MoveFrom(frame[each.current]);
+}
+
+}  // namespace oarlock

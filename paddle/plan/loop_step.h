@@ -1,0 +1,23 @@
+#pragma once
+
+#include "paddle/plan/op_step.h"
+
+namespace oarlock {
+
+// Runs a ControlFlow op's body in the same frame, and moves the carried values from turn to turn.
+class LoopStep final : public Step {
+ public:
+  LoopStep(std::unique_ptr<OpStep> control, std::vector<Handover> entries, Steps body)
+      : control_(std::move(control)), entries_(std::move(entries)), body_(std::move(body)) {}
+
+  void Run(Frame& frame) const override;
+
+ private:
+  bool Enter(Frame& frame, int64_t turns) const;
+
+  std::unique_ptr<OpStep> control_;
+  std::vector<Handover> entries_;
+  Steps body_;
+};
+
+}  // namespace oarlock

@@ -1,0 +1,17 @@
+// Rewrites of a Graph. Each is a rule over values and traits, and leaves every result as it was, up to rounding.
+#pragma once
+
+#include "paddle/program/graph.h"
+
+namespace oarlock {
+
+// Removes what no fetch, stored variable or stateful op depends on. It always runs: such ops need not be fed.
+void RemoveDeadCode(Graph& graph);
+
+// Joins a product with the addition that alone uses it, such as a bias, so that the sum costs no pass over memory.
+void FoldSumsIntoProducts(Graph& graph);
+
+// Groups nearby heavy ops that do not depend on each other, such as the two directions of a recurrent layer.
+void GroupIndependentWork(Graph& graph);
+
+}  // namespace oarlock

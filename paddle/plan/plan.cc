@@ -1,0 +1,156 @@
+#include "paddle/plan/plan.h"
+
+#include <algorithm>
+
+#include "paddle/plan/loop_step.h"
+#include "paddle/plan/op_step.h"
+#include "paddle/plan/passes/passes.h"
+#include "paddle/plan/product_sum_step.h"
+#include "paddle/plan/side_by_side_step.h"
+#include "paddle/program/op_kinds.h"
+
+namespace oarlock {
+namespace {
+
+// Turns nodes into steps, and works out where each value dies.
+class Lowering {
+ public:
+  Lowering(const Graph& graph, const Place& place)
+      : graph_(graph),
+        place_(place),
+        uses_(graph.CountUses()),
+        owners_(graph.values.size()),
+        element_owners_(graph.values.size()) {}
+
+  // `given` values belong to the list as those that its nodes make do; `kept` ones must outlast it.
+  Steps Lower(const std::vector<Node>& nodes, const std::vector<ValueId>& given, const std::vector<ValueId>& kept) {
+    const auto own = [&](ValueId value, const std::vector<Node>* list) {
+      owners_[value] = element_owners_[value] = list;
+    };
+    for (const ValueId value : given) own(value, &nodes);
+    for (const Node& node : nodes) ForEachResult(node, [&](ValueId value) { own(value, &nodes); });
+    for (const ValueId value : kept) own(value, nullptr);
+
+    Steps steps(nodes.size());
+    for (size_t i = nodes.size(); i-- > 0;) {
+      // Going backwards, the first mention of a value is its last.
+      const auto ending = [&](Owners& owners, Uses uses) {
+        std::vector<ValueId> values;
+        const auto mention = [&](ValueId value) {
+          if (owners[value] != &nodes) return;
+          owners[value] = nullptr;
+          values.push_back(value);
+        };
+        ForEachUse(nodes[i], mention, uses);
+        ForEachResult(nodes[i], mention);
+        std::ranges::sort(values);
+        return values;
+      };
+      std::vector<ValueId> dying = ending(owners_, kShapesToo);
+      const std::vector<ValueId> spent = ending(element_owners_, kElementsOnly);
+      steps[i] = MakeStep(nodes[i], dying, spent);
+      std::ranges::set_difference(spent, dying, std::back_inserter(steps[i]->emptied));
+      steps[i]->dying = std::move(dying);
+    }
+    return steps;
+  }
+
+  size_t memo_count() const { return memo_count_; }
+
+ private:
+  using Owners = std::vector<const std::vector<Node>*>;  // The list that has yet to release each value.
+
+  std::vector<Donation> Donations(const Node& node, const std::vector<ValueId>& spent) const {
+    const bool elementwise = dynamic_cast<const Elementwise*>(node.op.get()) != nullptr;
+    std::vector<Donation> donations;
+    for (size_t i = 0; i < node.inputs.size(); ++i) {
+      const int output = elementwise ? 0 : node.op->inputs()[i].donates;
+      const ValueId from = node.inputs[i];
+      if (output < 0 || !std::ranges::binary_search(spent, from)) continue;
+      if (!elementwise && std::ranges::count(node.inputs, from) > 1) continue;
+      const Value& source = graph_.values[from];
+      const bool replaced = source.persistable && source.name == graph_.values[node.outputs[output]].name;
+      donations.push_back({from, node.outputs[output], !elementwise && source.unwritten && replaced});
+    }
+    return donations;
+  }
+
+  // A value can be moved, not copied, if it dies here and the node reads it once.
+  static Handover HandOver(const Node& node, const std::vector<ValueId>& dying, ValueId from, ValueId to) {
+    int reads = 0;
+    ForEachUse(node, [&](ValueId value) { reads += value == from ? 1 : 0; });
+    return {from, to, reads == 1 && std::ranges::count(dying, from) > 0};
+  }
+
+  std::unique_ptr<OpStep> MakeOpStep(const Node& node, const std::vector<ValueId>& dying = {},
+                                     const std::vector<ValueId>& spent = {}) {
+    std::vector<Handover> updates;
+    for (size_t i = 0; i < node.inputs.size(); ++i) {
+      const int output = node.op->inputs()[i].updates;
+      if (output >= 0) updates.push_back(HandOver(node, dying, node.inputs[i], node.outputs[output]));
+    }
+    memo_count_ += Context::kMemos;
+    return std::make_unique<OpStep>(graph_, node, place_, uses_, std::move(updates), Donations(node, spent),
+                                    memo_count_ - Context::kMemos);
+  }
+
+  std::unique_ptr<KernelStep> MakeKernelStep(const Node& node) {
+    if (node.kind == Node::kOp) return MakeOpStep(node);
+    return std::make_unique<ProductSumStep>(MakeOpStep(node.body[0]), MakeOpStep(node.body[1]));
+  }
+
+  std::unique_ptr<Step> MakeStep(const Node& node, const std::vector<ValueId>& dying,
+                                 const std::vector<ValueId>& spent) {
+    if (node.kind == Node::kOp) return MakeOpStep(node, dying, spent);
+    if (node.kind == Node::kControlFlow) {
+      std::vector<Handover> entries;
+      std::vector<ValueId> currents;
+      std::vector<ValueId> nexts;
+      for (const Carried& carried : node.carried) {
+        entries.push_back(HandOver(node, dying, carried.initial, carried.current));
+        currents.push_back(carried.current);
+        nexts.push_back(carried.next);
+      }
+      return std::make_unique<LoopStep>(MakeOpStep(node), std::move(entries), Lower(node.body, currents, nexts));
+    }
+    if (node.kind != Node::kSideBySide) return MakeKernelStep(node);
+    std::vector<std::unique_ptr<KernelStep>> parts;
+    parts.reserve(node.body.size());
+    for (const Node& part : node.body) parts.push_back(MakeKernelStep(part));
+    return std::make_unique<SideBySideStep>(std::move(parts));
+  }
+
+  const Graph& graph_;
+  const Place place_;
+  const std::vector<int> uses_;
+  Owners owners_;
+  Owners element_owners_;
+  size_t memo_count_ = 0;
+};
+
+Plan::Feed DeclaredFeed(const ProgramDesc& program, const VarDesc* var) {
+  if (var == nullptr || var->GetType() != DType::LOD_TENSOR) return {};
+  return {var->GetDataType(), paddle::framework::make_ddim(var->GetShape()),
+          var->NeedCheckFeed() && !program.WasParsed()};
+}
+
+}  // namespace
+
+Plan::Plan(const ProgramDesc& program, const Request& request, const Place& place, bool optimize)
+    : device_(Device::For(place)), graph_(NumberValues(program, request)) {
+  RemoveDeadCode(graph_);
+  if (optimize) {
+    FoldSumsIntoProducts(graph_);
+    GroupIndependentWork(graph_);
+  }
+  for (const std::string& name : request.feeds) {
+    feeds_.push_back(DeclaredFeed(program, program.Block(request.block).FindVarRecursive(name)));
+  }
+  std::vector<ValueId> results = graph_.fetches;
+  results.insert(results.end(), graph_.to_scope.begin(), graph_.to_scope.end());
+  Lowering lowering(graph_, place);
+  steps_ = lowering.Lower(graph_.nodes, graph_.from_scope, results);
+  memo_count_ = lowering.memo_count();
+}
+
+}  // namespace oarlock

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "paddle/plan/frame.h"
+#include "paddle/plan/step.h"
+#include "paddle/program/graph.h"
+
+namespace oarlock {
+
+// A block and all blocks under it, lowered to steps over numbered values. It never changes, so threads share it, and
+// it does not refer to the program.
+class Plan {
+ public:
+  // What the program declares for a fed variable.
+  struct Feed {
+    DType type = DType::RAW;  // RAW if it is no tensor.
+    DDim dims;
+    bool check_shape = false;
+  };
+
+  Plan(const ProgramDesc& program, const Request& request, const Place& place, bool optimize);
+
+  void Run(Frame& frame) const { RunSteps(steps_, frame); }
+
+  const Graph& graph() const { return graph_; }
+  const std::vector<Feed>& feeds() const { return feeds_; }
+  Device& device() const { return device_; }
+  size_t memo_count() const { return memo_count_; }
+
+ private:
+  Device& device_;
+  Graph graph_;
+  std::vector<Feed> feeds_;
+  Steps steps_;
+  size_t memo_count_ = 0;
+};
+
+}  // namespace oarlock

@@ -1,0 +1,37 @@
+#include "paddle/plan/side_by_side_step.h"
+
+#include "paddle/device/threads.h"
+
+namespace oarlock {
+
+int SideBySideStep::ThreadsToUse(Frame& frame, int available) const {
+  const auto threads = static_cast<size_t>(std::min<int64_t>(available, std::ssize(parts_)));
+  int64_t in_turn = 0;
+  int64_t busiest = 0;
+  for (size_t thread = 0; thread < threads; ++thread) {
+    int64_t own = 0;
+    for (size_t i = thread; i < parts_.size(); i += threads) {
+      const Work work = parts_[i]->Estimate(frame);
+      own += work.cycles;
+      in_turn += work.cycles / ThreadsFor(work.cycles, work.parts);
+    }
+    busiest = std::max(busiest, own);
+  }
+  // A near tie goes to side by side, where each core keeps its own weights in cache and waits for the others once.
+  return busiest >= kCyclesPerThread / 4 && busiest <= in_turn + in_turn / 8 ? static_cast<int>(threads) : 1;
+}
+
+void SideBySideStep::Run(Frame& frame) const {
+  const int available = frame.inspect ? 1 : MaxThreads();
+  if (available == 1) {
+    for (const auto& part : parts_) part->Run(frame);
+    return;
+  }
+  for (const auto& part : parts_) part->Prepare(frame);
+  const int threads = ThreadsToUse(frame, available);
+  OnThreads(threads, [&](int thread) {
+    for (size_t i = thread; i < parts_.size(); i += threads) parts_[i]->Launch(frame);
+  });
+}
+
+}  // namespace oarlock

@@ -1,0 +1,63 @@
+#pragma once
+
+#include "paddle/plan/frame.h"
+#include "paddle/program/graph.h"
+
+namespace oarlock {
+
+// One instruction of a plan.
+class Step {
+ public:
+  virtual ~Step() = default;
+  virtual void Run(Frame& frame) const = 0;
+
+  std::vector<ValueId> dying;    // The values that no later step needs.
+  std::vector<ValueId> emptied;  // Those of which later steps need only the shape.
+};
+
+using Steps = std::vector<std::unique_ptr<Step>>;
+
+inline void RunSteps(const Steps& steps, Frame& frame) {
+  for (const auto& step : steps) {
+    step->Run(frame);
+    for (const ValueId value : step->dying) frame.Release(value);
+    for (const ValueId value : step->emptied) frame.Empty(value);
+  }
+}
+
+// A step whose bookkeeping can be done apart from its arithmetic.
+class KernelStep : public Step {
+ public:
+  // Checks the inputs, works out the outputs' shapes and allocates them.
+  virtual void Prepare(Frame& frame) const = 0;
+  virtual Work Estimate(Frame& frame) const = 0;
+  virtual void Launch(Frame& frame) const = 0;
+};
+
+// Gives one value the contents of another, which may be kNoValue.
+struct Handover {
+  static void Between(Variable& source, Variable& target, bool move) {
+    if (move) return target.MoveFrom(source);
+    target = source;
+  }
+
+  void Run(const Frame& frame) const {
+    if (from != kNoValue) Between(frame[from], frame[to], move);
+  }
+
+  ValueId from;
+  ValueId to;
+  bool move;
+};
+
+// An input whose elements no later step needs, and the output that may overwrite them.
+struct Donation {
+  ValueId from;
+  ValueId to;
+  bool in_scope;  // The scope holds the input too, until the output replaces it.
+};
+
+// Why a value is empty, and what the user can do about it.
+std::string ExplainMissing(const Value& value);
+
+}  // namespace oarlock

@@ -1,0 +1,51 @@
+#include "paddle/program/context.h"
+
+#include "paddle/core/convert.h"
+
+namespace oarlock {
+
+const TensorArray& Context::Array(Input input) const {
+  static const TensorArray empty;
+  return Var(input).IsInitialized() ? Var(input).Get<TensorArray>() : empty;
+}
+
+int64_t Context::Integer(Input input) const {
+  CheckOneElement(input);
+  return building() ? kUnknown : ElementAs<int64_t>(device().OnHost((*this)[input]), 0);
+}
+
+std::vector<int64_t> Context::Integers(Input input) const {
+  constexpr int64_t kMostUnknown = 1 << 16;
+  std::vector<int64_t> values;
+  for (int i = 0; i < input.count; ++i) {
+    const Tensor& tensor = (*this)[input[i]];
+    const size_t begin = values.size();
+    const int64_t count = Extent(tensor.dims());
+    values.resize(begin + (building() ? std::clamp<int64_t>(count, 1, kMostUnknown) : count), kUnknown);
+    if (!building()) Convert(device().OnHost(tensor).raw(), tensor.type(), values.data() + begin, DType::INT64, count);
+  }
+  return values;
+}
+
+const std::vector<size_t>& Context::Sequences(Input input) const {
+  const Tensor& tensor = (*this)[input];
+  OARLOCK_CHECK(tensor.NumLevels() > 0, SlotName(input), " (", op_.inputs()[input.first].variable,
+                ") has no LoD, so no sequences; feed a LoDTensor that has their lengths");
+  return tensor.lod().back();
+}
+
+void Context::CheckTypes() const {
+  for (int i = 0; i < std::ssize(op_.inputs()); ++i) {
+    const Operand& operand = op_.inputs()[i];
+    if (operand.types == 0) continue;
+    const DType type = TypeOf(Var(Input{i, 1}));
+    OARLOCK_CHECK(Contains(operand.types, type), operand.slot, " must be ", TypeNames(operand.types), ", not ", type);
+  }
+}
+
+void Context::CheckShape(Input input, const DDim& expected) const {
+  OARLOCK_CHECK(!input || Agree((*this)[input].dims(), expected), SlotName(input), " must have the shape ", expected,
+                ", not ", (*this)[input].dims());
+}
+
+}  // namespace oarlock

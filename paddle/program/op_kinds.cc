@@ -1,0 +1,42 @@
+#include "paddle/program/op_kinds.h"
+
+#include "paddle/device/formula.h"
+#include "paddle/program/backward.h"
+
+namespace oarlock {
+
+void Elementwise::Compute(Context& c) const {
+  constexpr size_t kUsual = 8;
+  const size_t count = inputs().size();
+  Map::Input few[kUsual];
+  std::vector<Map::Input> many(count > kUsual ? count : 0);
+  Map::Input* operands = many.empty() ? few : many.data();
+  for (int i = 0; i < static_cast<int>(count); ++i) operands[i] = {&c[Input{i, 1}], AxisOf(c, i)};
+  Tensor* output = &c[Output{0, 1}];
+  c.device().Run(Map{&expression_, c[Input{0, 1}].type(), {operands, count}, {&output, 1}});
+}
+
+void Elementwise::Gradient(Backward& b) const {
+  const int count = static_cast<int>(inputs().size());
+  const Output output{0, 1};
+  const Term& formula = expression_.formulas()[0];
+  Refs operands = b.All(Input{0, count});
+  operands.insert(operands.end(), {b[output], b.Grad(output)});
+  std::vector<int> axes(operands.size());
+  for (int i = 0; i < count; ++i) axes[i] = BroadcastAxis(b.shapes(), i).value_or(0);
+  for (int i = 0; i < count; ++i) {
+    const Input input{i, 1};
+    if (!b.Wants(input)) continue;
+    // In terms of the output where it can be, so that the input need not be kept.
+    const Term slope = Replace(Derivative(formula, i, Term::Input(count + 1)), formula, Term::Input(count));
+    const Ref gradient = slope.code() == Code::kConstant ? b.Zeros(b[output]) : b.Formula(slope, operands, axes);
+    b.Set(input, BroadcastAxis(b.shapes(), i) ? b.SumTo(gradient, b[input], axes[i]) : gradient);
+  }
+}
+
+Work Product::Estimate(Context& c) const {
+  const Gemm gemm = Describe(c, c[Output{0, 1}]);
+  return {gemm.batch * gemm.m * gemm.k * gemm.n / 32, std::max(gemm.batch * gemm.m / 6, gemm.n / 64)};
+}
+
+}  // namespace oarlock

@@ -1,0 +1,77 @@
+#include "paddle/core/flags.h"
+#include "paddle/program/registry.h"
+#include "paddle/pybind/bindings.h"
+
+namespace oarlock::python {
+namespace {
+
+// Each error is an EnforceNotMet, and also the built-in exception that Python code would expect.
+void BindErrors(py::module_& module) {
+  static std::vector<PyObject*> classes;
+  const auto define = [&](const std::string& name, py::handle bases) {
+    PyObject* made = PyErr_NewException(("paddle.fluid.core." + name).c_str(), bases.ptr(), nullptr);
+    return module.attr(name.c_str()) = py::handle(made), made;
+  };
+  const py::handle base = define("EnforceNotMet", PyExc_Exception);
+  // In the order of ErrorCode.
+  for (const auto& [name, builtin] : {std::pair{"InvalidArgumentError", PyExc_ValueError},
+                                      {"OutOfRangeError", PyExc_IndexError},
+                                      {"UnimplementedError", PyExc_NotImplementedError},
+                                      {"OutOfMemoryError", PyExc_MemoryError},
+                                      {"MissingFileError", PyExc_FileNotFoundError},
+                                      {"FileSystemError", PyExc_OSError}}) {
+    classes.push_back(define(name, py::make_tuple(py::handle(builtin), base)));
+  }
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11's signature.
+  py::register_local_exception_translator([](std::exception_ptr thrown) {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const EnforceNotMet& error) {
+      // A damaged model may put any bytes into a message.
+      const py::object text = py::bytes(error.what()).attr("decode")("utf-8", "backslashreplace");
+      PyErr_SetObject(classes[static_cast<size_t>(error.code())], text.ptr());
+    }
+  });
+}
+
+void BindPlaces(py::module_& module) {
+  using paddle::platform::CPUPlace;
+  using paddle::platform::CUDAPlace;
+  py::class_<CPUPlace>(module, "CPUPlace").def(py::init()).def("__repr__", [](CPUPlace) { return "CPUPlace"; });
+  py::class_<CUDAPlace>(module, "CUDAPlace")
+      .def(py::init<int>())
+      .def("get_device_id", &CUDAPlace::GetDeviceId)
+      .def("__repr__", [](CUDAPlace place) {
+        return Join({"CUDAPlace(", place.device, ")"});
+      });
+  py::class_<Place>(module, "Place")
+      .def(py::init())
+      .def(py::init<CPUPlace>())
+      .def(py::init<CUDAPlace>())
+      .def("set_place", [](Place& self, const Place& other) { self = other; })
+      .def("is_cpu_place", &paddle::platform::is_cpu_place)
+      .def("is_gpu_place", &paddle::platform::is_gpu_place)
+      .def("gpu_device_id", &Place::device);
+  py::implicitly_convertible<CPUPlace, Place>();
+  py::implicitly_convertible<CUDAPlace, Place>();
+}
+
+}  // namespace
+
+PYBIND11_MODULE(_core, module) {
+  BindErrors(module);
+  BindPlaces(module);
+  BindProgram(module);
+  BindValues(module);
+  BindExecutor(module);
+  BindFiles(module);
+  BindPredictor(module);
+
+  module.def("set_flag", &SetFlag);
+  module.def("get_flag", [](const std::string& name) {
+    FlagValue value = GetFlag(name);
+    return std::pair(std::move(value.type), std::move(value.text));
+  });
+}
+
+}  // namespace oarlock::python

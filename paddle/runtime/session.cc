@@ -1,0 +1,150 @@
+#include "paddle/runtime/session.h"
+
+#include "paddle/plan/inspect.h"
+#include "paddle/runtime/feed.h"
+
+namespace oarlock {
+namespace {
+
+template <typename Visit>
+void ForEachTensor(Variable& variable, const Visit& visit) {
+  if (variable.IsType<Tensor>()) visit(*variable.GetMutable<Tensor>());
+  if (variable.IsType<SelectedRows>()) visit(*variable.GetMutable<SelectedRows>()->mutable_value());
+  if (!variable.IsType<TensorArray>()) return;
+  for (Tensor& tensor : *variable.GetMutable<TensorArray>()) {
+    if (tensor.IsInitialized()) visit(tensor);
+  }
+}
+
+// What leaves a run must not be a view of a weight, a feed or another result, nor pin a much larger buffer.
+void MakeIndependent(Tensor& tensor) {
+  Storage& storage = *tensor.storage();
+  if (tensor.OwnsStorageAlone() && storage.use() == Storage::Use::kTemporary &&
+      storage.capacity() <= 2 * Bytes(tensor) + Allocator::kAlignment) {
+    storage.MakeDurable();
+  } else {
+    paddle::framework::TensorCopySync(tensor, tensor.place(), &tensor);
+  }
+}
+
+}  // namespace
+
+Session::Session(std::shared_ptr<const Plan> plan)
+    : plan_(std::move(plan)),
+      values_(plan_->graph().values.size()),
+      memos_(plan_->memo_count()),
+      shared_(values_.size()) {
+  frame_.resources = {values_.data(), &plan_->device()};
+  frame_.memos = memos_.data();
+  const Graph& graph = plan_->graph();
+  std::vector<bool> seen(values_.size());
+  for (const auto* list : {&graph.fetches, &graph.to_scope}) {
+    for (const ValueId value : *list) {
+      shared_[value] = seen[value] ? 1 : 0;
+      seen[value] = true;
+    }
+  }
+  for (const auto* list : {&graph.feeds, &graph.from_scope}) {
+    for (const ValueId value : *list) {
+      if (value != kNoValue) seen[value] = true;
+    }
+  }
+  for (ValueId value = 0; value < std::ssize(seen); ++value) {
+    if (seen[value]) border_.push_back(value);
+  }
+}
+
+void Session::Begin(Arena& arena) { frame_.resources.arena = &arena; }
+
+Variable* Session::FeedSlot(size_t i) {
+  const ValueId value = plan_->graph().feeds[i];
+  return value == kNoValue ? nullptr : &frame_[value];
+}
+
+void Session::Bind(const Scope& scope, const OwnWeights* weights) {
+  const auto stamp = scope.Stamp();
+  if (stamp == stamp_) return;
+  const Graph& graph = plan_->graph();
+  sources_.clear();
+  targets_.clear();
+  for (const ValueId value : graph.from_scope)
+    sources_.push_back(scope.FindShared(graph.values[value].name, weights).get());
+  for (const ValueId value : graph.to_scope)
+    targets_.push_back(scope.FindShared(graph.values[value].name, weights).get());
+  stamp_ = stamp;
+  weights_ = weights;
+}
+
+void Session::Load(const Scope& scope, const OwnWeights* weights) {
+  const Graph& graph = plan_->graph();
+  for (size_t i = 0; i < graph.feeds.size(); ++i) {
+    Variable* fed = FeedSlot(i);
+    if (fed == nullptr) continue;
+    ForEachTensor(*fed, [&](Tensor& tensor) {
+      ConformFeed(graph.values[graph.feeds[i]].name, plan_->feeds()[i], tensor, *frame_.resources.arena);
+    });
+  }
+  Bind(scope, weights);
+  for (size_t i = 0; i < sources_.size(); ++i) {
+    const Variable* source = sources_[i];
+    if (source == nullptr) continue;
+    Variable& value = frame_[graph.from_scope[i]];
+    if (!source->IsType<Tensor>()) {
+      value = *source;
+    } else if (source->Get<Tensor>().IsInitialized()) {
+      *value.GetMutable<Tensor>() = source->Get<Tensor>();
+    }
+    ForEachTensor(value, [&](const Tensor& tensor) {
+      CheckIncoming("the variable ", graph.values[graph.from_scope[i]].name, tensor);
+    });
+  }
+}
+
+void Session::Execute(void (*poll)()) {
+  frame_.inspect = InspectionIsOn();
+  frame_.poll = poll;
+  frame_.next_poll = {};
+  unfinished_ = true;
+  plan_->Run(frame_);
+  unfinished_ = false;
+  for (const ValueId value : plan_->graph().fetches) {
+    OARLOCK_CHECK(frame_[value].IsInitialized(), "the fetch ", ExplainMissing(plan_->graph().values[value]));
+  }
+}
+
+Variable Session::Take(ValueId value, const Variable* replaced) {
+  Variable taken;
+  Handover::Between(frame_[value], taken, shared_[value] == 0);
+  // A variable that was updated in place, or that a loop or branch left alone, keeps its storage.
+  const bool same = replaced != nullptr && replaced->IsType<Tensor>() && taken.IsType<Tensor>() &&
+                    replaced->Get<Tensor>().storage() == taken.Get<Tensor>().storage();
+  same ? taken.Get<Tensor>().storage()->Touch() : ForEachTensor(taken, MakeIndependent);
+  return taken;
+}
+
+Variable Session::TakeResult(size_t i) { return Take(plan_->graph().fetches[i]); }
+
+void Session::Store(Scope& scope) {
+  const Graph& graph = plan_->graph();
+  if (graph.to_scope.empty()) return;
+  Bind(scope, weights_);  // Another thread may have changed the scope meanwhile.
+  std::vector<Variable> results;
+  results.reserve(targets_.size());
+  for (size_t i = 0; i < targets_.size(); ++i) results.push_back(Take(graph.to_scope[i], targets_[i]));
+  for (size_t i = 0; i < targets_.size(); ++i) {
+    if (!results[i].IsInitialized()) continue;
+    const Value& value = graph.values[graph.to_scope[i]];
+    Variable* target =
+        targets_[i] != nullptr ? targets_[i] : (value.persistable ? scope.Root() : scope).Var(value.name);
+    target->Clear();
+    target->MoveFrom(results[i]);
+  }
+}
+
+void Session::End() noexcept {
+  for (ValueId value = 0; unfinished_ && value < std::ssize(values_); ++value) frame_.Release(value);
+  unfinished_ = false;
+  for (const ValueId value : border_) frame_.Release(value);
+}
+
+}  // namespace oarlock

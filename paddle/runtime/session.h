@@ -1,0 +1,63 @@
+#pragma once
+
+#include "paddle/fluid/framework/scope.h"
+#include "paddle/plan/plan.h"
+
+namespace oarlock {
+
+using paddle::framework::Scope;
+
+// One thread's means to run a plan again and again: a frame, and the scope's variables found once.
+//
+// A run is Begin, the feeds, Load, Execute, Store, the results, End. Only Load and Store touch the scope, so Python
+// releases its lock for Execute alone, and a run that fails before an optimiser op has changed nothing.
+class Session {
+ public:
+  explicit Session(std::shared_ptr<const Plan> plan);
+
+  const std::shared_ptr<const Plan>& plan() const { return plan_; }
+
+  void Begin(Arena& arena);
+  // Where feed i goes; null if the plan does not need it. It may be borrowed.
+  Variable* FeedSlot(size_t i);
+  void Load(const Scope& scope, const OwnWeights* weights);
+  void Execute(void (*poll)() = nullptr);
+  void Store(Scope& scope);
+
+  // Fetch i, valid until End.
+  const Variable& Result(size_t i) const { return frame_[plan_->graph().fetches[i]]; }
+  // Fetch i, sharing its elements with nothing.
+  Variable TakeResult(size_t i);
+
+  void End() noexcept;
+
+ private:
+  void Bind(const Scope& scope, const OwnWeights* weights);
+  Variable Take(ValueId value, const Variable* replaced = nullptr);
+
+  std::shared_ptr<const Plan> plan_;
+  std::vector<Variable> values_;
+  std::vector<Memo> memos_;
+  Frame frame_;
+  bool unfinished_ = false;      // Execute has left values behind.
+  std::vector<ValueId> border_;  // The values that go in or come out.
+  std::vector<uint8_t> shared_;  // For each value: whether it comes out more than once.
+  std::pair<uint64_t, uint64_t> stamp_;
+  std::vector<const Variable*> sources_;
+  std::vector<Variable*> targets_;
+  const OwnWeights* weights_ = nullptr;
+};
+
+// Ends a session's run however the caller leaves.
+class RunGuard {
+ public:
+  RunGuard(Session& session, Arena& arena) : session_(session) { session.Begin(arena); }
+  ~RunGuard() { session_.End(); }
+  RunGuard(const RunGuard&) = delete;
+  RunGuard& operator=(const RunGuard&) = delete;
+
+ private:
+  Session& session_;
+};
+
+}  // namespace oarlock

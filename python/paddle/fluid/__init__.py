@@ -1,0 +1,23 @@
+"""Static graphs: layers build a Program, and an Executor runs it."""
+
+from . import core, executor, framework, initializer, io, layer_helper, layers, param_attr, regularizer, unique_name
+from .core import CPUPlace, CUDAPlace, LoDTensor, LoDTensorArray, Scope, Tensor
+from .executor import Executor, global_scope, scope_guard
+from .framework import (
+    Program,
+    Variable,
+    cpu_places,
+    cuda_places,
+    default_main_program,
+    default_startup_program,
+    get_flags,
+    in_dygraph_mode,
+    is_compiled_with_cuda,
+    name_scope,
+    program_guard,
+    require_version,
+    set_flags,
+)
+from .input import data, embedding
+from .lod_tensor import create_lod_tensor, create_random_int_lodtensor
+from .param_attr import ParamAttr

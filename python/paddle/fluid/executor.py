@@ -1,0 +1,127 @@
+"""Running programs."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from . import _core, core
+from .framework import Operator, Program, as_list, default_main_program
+
+_scopes = [core.Scope()]
+
+
+def global_scope() -> Any:
+    return _scopes[-1]
+
+
+@contextlib.contextmanager
+def scope_guard(scope: Any) -> Iterator[None]:
+    if not isinstance(scope, core.Scope):
+        raise TypeError(f"scope_guard takes a Scope, not {type(scope).__name__}")
+    _scopes.append(scope)
+    try:
+        yield
+    finally:
+        _scopes.pop()
+
+
+class OneElementArray(np.ndarray):
+    """A result of one element. Scripts write float(loss) and "%f" % loss, which NumPy allows only without axes."""
+
+    def __float__(self) -> float:
+        return float(self.item())
+
+    def __int__(self) -> int:
+        return int(self.item())
+
+    def __format__(self, spec: str) -> str:
+        return format(self.item() if spec and self.size == 1 else np.asarray(self), spec)
+
+    def __repr__(self) -> str:
+        return repr(np.asarray(self))
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return np.asarray(self).__reduce_ex__(protocol)
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        array = np.asarray(array)
+        return array[()] if array.ndim == 0 else array.view(OneElementArray) if array.size == 1 else array
+
+
+_core.set_one_element_class(OneElementArray)
+
+
+def as_numpy(tensor: Any) -> Any:
+    """A tensor as an array; a tensor array or list as a list of them."""
+    return [as_numpy(each) for each in tensor] if isinstance(tensor, (list, core.LoDTensorArray)) else np.array(tensor)
+
+
+class Executor:
+    """Runs programs at one place. It prepares each program once, and again only after an edit."""
+
+    def __init__(self, place: Any = None) -> None:
+        self.place = core.CPUPlace() if place is None else place
+        self._core = _core.Executor(self.place)
+
+    def close(self) -> None:
+        """Frees the prepared plans and their memory."""
+        self._core.close()
+
+    def run(
+        self,
+        program: Any = None,
+        feed: Any = None,
+        fetch_list: Any = None,
+        feed_var_name: str = "feed",
+        fetch_var_name: str = "fetch",
+        scope: Any = None,
+        return_numpy: bool = True,
+        use_program_cache: bool = False,
+        return_merged: bool = True,
+        use_prune: bool = False,
+    ) -> list[Any]:
+        """Runs the program, and returns the values of `fetch_list`: variables or their names.
+
+        With `use_prune` only what the fetches need runs, so nothing is trained unless an optimiser op is among them.
+        """
+        if program is None:
+            program = default_main_program()
+        if scope is None:
+            scope = _scopes[-1]
+        if type(fetch_list) is not list:
+            fetch_list = as_list(fetch_list)
+        if not isinstance(program, Program):
+            if not hasattr(program, "_run"):
+                raise TypeError(f"Executor.run takes a Program or a CompiledProgram, not {type(program).__name__}")
+            return program._run(self, feed, fetch_list, scope, return_numpy, return_merged)
+        if type(feed) is not dict:
+            feed = _as_dict(feed)
+        for feeder in program._feeders:
+            feed = {**feeder(), **feed}
+        if use_prune:
+            program, fetch_list = _pruned(program, feed, fetch_list)
+        return self._core.run(program.desc, scope, feed, fetch_list, return_numpy)
+
+
+def _as_dict(feed: Any) -> dict[str, Any]:
+    # A loader gives a list with one dict for each place.
+    if isinstance(feed, (list, tuple)) and len(feed) == 1:
+        feed = feed[0]
+    if feed is not None and not isinstance(feed, Mapping):
+        raise TypeError(f"feed must be a dict of names to values, not {type(feed).__name__}")
+    return dict(feed or {})
+
+
+def _pruned(program: Program, feed: dict[str, Any], fetch_list: list[Any]) -> tuple[Program, list[Any]]:
+    # What `minimize` returns may be listed whole.
+    targets = [each for item in fetch_list for each in as_list(item[0] if isinstance(item, tuple) else item)]
+    fed = [name for name in feed if program.global_block().has_var(name)]
+    key = (program.desc._revision(), tuple(fed), tuple(each if isinstance(each, str) else id(each) for each in targets))
+    if key not in program._pruned:
+        program._pruned = {old: kept for old, kept in program._pruned.items() if old[0] == key[0]}
+        program._pruned[key] = program._prune_with_input(fed, targets)
+    return program._pruned[key], [target for target in targets if not isinstance(target, Operator)]

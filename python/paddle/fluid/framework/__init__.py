@@ -1,0 +1,24 @@
+"""Programs and their parts."""
+
+from .block import Block
+from .defaults import (
+    _get_var,
+    default_main_program,
+    default_startup_program,
+    program_guard,
+    switch_main_program,
+    switch_startup_program,
+)
+from .dtypes import DTypeLike, VarType, convert_dtype, convert_np_dtype_to_dtype_, dtype_is_floating
+from .environment import (
+    cpu_places,
+    cuda_places,
+    get_flags,
+    in_dygraph_mode,
+    is_compiled_with_cuda,
+    require_version,
+    set_flags,
+)
+from .operator import Operator, OpRole, as_list, name_scope
+from .program import Program
+from .variable import Parameter, Variable, grad_var_name

@@ -1,0 +1,56 @@
+"""Places, flags and the version."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import paddle
+
+from .. import _core, core
+
+is_compiled_with_cuda = core.is_compiled_with_cuda
+
+_FLAG_READERS: dict[str, Callable[[str], Any]] = {"bool": "true".__eq__, "int32": int, "double": float, "string": str}
+
+
+def in_dygraph_mode() -> bool:
+    return False
+
+
+def cpu_places(device_count: int | None = None) -> list[Any]:
+    """That many places, or else as many as the environment variable CPU_NUM says."""
+    return [core.CPUPlace()] * (int(os.environ.get("CPU_NUM", 1)) if device_count is None else device_count)
+
+
+def cuda_places(device_ids: Sequence[int] | None = None) -> list[Any]:
+    raise core.UnimplementedError("Oarlock has no CUDA back end yet; use cpu_places")
+
+
+def set_flags(flags: Mapping[str, Any]) -> None:
+    for name, value in flags.items():
+        _core.set_flag(name, str(value))
+
+
+def get_flags(flags: str | Sequence[str]) -> dict[str, Any]:
+    found = {name: _core.get_flag(name) for name in ([flags] if isinstance(flags, str) else flags)}
+    return {name: _FLAG_READERS[kind](text) for name, (kind, text) in found.items()}
+
+
+def _version_numbers(version: str) -> list[int]:
+    if not re.fullmatch(r"\d+(\.\d+){0,3}", version):
+        raise ValueError(f"{version!r} is no version such as '1.6.0'")
+    return [*map(int, version.split(".")), 0, 0, 0][:4]
+
+
+def require_version(min_version: str, max_version: str | None = None) -> None:
+    """Raises unless `paddle.__version__` lies between the two, inclusive."""
+    own = _version_numbers(paddle.__version__)
+    if not _version_numbers(min_version) <= own <= _version_numbers(max_version or paddle.__version__):
+        wanted = f"{min_version} to {max_version}" if max_version else f"{min_version} or later"
+        raise RuntimeError(
+            f"this program needs Paddle {wanted}, and Oarlock stands in for {paddle.__version__}; "
+            "set OARLOCK_PADDLE_VERSION to try it anyway"
+        )

@@ -1,0 +1,137 @@
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from .. import core
+from .block import Block
+from .operator import Operator, OpRole, as_list
+from .variable import Parameter, Variable
+
+
+def _name_of(variable: Variable | str) -> str:
+    return variable if isinstance(variable, str) else variable.name
+
+
+class Program:
+    """Block 0 and the blocks nested under it."""
+
+    def __init__(self) -> None:
+        self.desc = core.ProgramDesc()
+        self.blocks = [Block(self, 0)]
+        self.current_block_idx = 0
+        self.random_seed = 0
+        self._op_role = OpRole.Forward
+        self._op_role_var: list[str] = []
+        self._pruned: dict[Any, Program] = {}  # For Executor.run(use_prune=True).
+        # Each gives more feeds for a run, if a reader is attached to the program.
+        self._feeders: list[Callable[[], dict[str, Any]]] = []
+
+    @staticmethod
+    def _construct_from_desc(desc: Any) -> Program:
+        program = Program()
+        program.desc, program.blocks = desc, []
+        program._sync_with_cpp()
+        return program
+
+    @staticmethod
+    def parse_from_string(binary_str: bytes) -> Program:
+        return Program._construct_from_desc(core.ProgramDesc(binary_str))
+
+    def _sync_with_cpp(self) -> None:
+        self.blocks.extend(Block(self, idx) for idx in range(len(self.blocks), self.desc.num_blocks()))
+        for block in self.blocks:
+            block._sync_with_cpp()
+
+    @property
+    def num_blocks(self) -> int:
+        return self.desc.num_blocks()
+
+    def global_block(self) -> Block:
+        return self.blocks[0]
+
+    def block(self, index: int) -> Block:
+        return self.blocks[index]
+
+    def current_block(self) -> Block:
+        return self.blocks[self.current_block_idx]
+
+    def _create_block(self, parent_idx: int | None = None) -> Block:
+        """Starts a block under the current one; `_rollback` ends it."""
+        parent = self.current_block() if parent_idx is None else self.block(parent_idx)
+        self.current_block_idx = self.desc.append_block(parent.desc).id
+        self.blocks.append(Block(self, self.current_block_idx))
+        return self.current_block()
+
+    def _rollback(self) -> None:
+        self.current_block_idx = self.current_block().parent_idx
+
+    def list_vars(self) -> Iterator[Variable]:
+        return (var for block in self.blocks for var in list(block.vars.values()))
+
+    def all_parameters(self) -> list[Parameter]:
+        return [parameter for block in self.blocks for parameter in block.iter_parameters()]
+
+    def global_seed(self, seed: int = 0) -> None:
+        self.random_seed = seed
+
+    def _version(self) -> int:
+        return self.desc._version()
+
+    @contextlib.contextmanager
+    def _role_guard(self, role: int, variables: Sequence[Variable | str | None] = ()) -> Iterator[None]:
+        previous = self._op_role, self._op_role_var
+        self._op_role, self._op_role_var = role, [_name_of(var) for var in variables if var is not None]
+        try:
+            yield
+        finally:
+            self._op_role, self._op_role_var = previous
+
+    def _backward_role_guard(self) -> contextlib.AbstractContextManager[None]:
+        return self._role_guard(OpRole.Backward)
+
+    def _optimized_guard(self, param_and_grads: Sequence[Variable | str]) -> contextlib.AbstractContextManager[None]:
+        return self._role_guard(OpRole.Optimize, param_and_grads)
+
+    def _lr_schedule_guard(self, is_with_opt: bool = False) -> contextlib.AbstractContextManager[None]:
+        return self._role_guard(OpRole.LRSched | (OpRole.Optimize if is_with_opt else 0))
+
+    def _derived(self, desc: Any) -> Program:
+        """A program of that description, with what only Python knows of this one."""
+        program = Program._construct_from_desc(desc)
+        program.random_seed = self.random_seed
+        program._feeders = list(self._feeders)
+        # Pruning renumbers the blocks, but a block keeps its variables.
+        by_variables = {frozenset(block.vars): block for block in self.blocks}
+        for block in program.blocks:
+            source = by_variables.get(frozenset(block.vars)) if block.idx else self.global_block()
+            if source is not None:
+                block._copy_variable_state_from(source)
+        return program
+
+    def clone(self, for_test: bool = False) -> Program:
+        """A copy. One for testing has no backward or optimiser ops, and its ops have `is_test` set."""
+        return self._derived(self.desc.forward_only() if for_test else core.ProgramDesc(self.desc))
+
+    def _inference_optimize(self, prune_read_op: bool = True) -> Program:
+        program = self.clone(for_test=True)
+        if prune_read_op:
+            program._feeders = []
+        return program
+
+    def _prune(self, targets: Any) -> Program:
+        return self._prune_with_input([], targets)
+
+    def _prune_with_input(self, feeded_var_names: Any, targets: Any) -> Program:
+        """A copy with only the ops that lead from those feeds to the targets: variables, names or ops."""
+        names = []
+        for target in as_list(targets):
+            names += target.output_arg_names if isinstance(target, Operator) else [_name_of(target)]
+        return self._derived(self.desc.pruned(as_list(feeded_var_names), names))
+
+    def to_string(self, throw_on_error: bool, with_details: bool = False) -> str:
+        return self.desc.to_text()
+
+    def __str__(self) -> str:
+        return self.to_string(True)

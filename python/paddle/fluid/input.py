@@ -1,0 +1,30 @@
+"""Inputs and embeddings whose shapes are taken as they are given."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from .framework import DTypeLike, Variable, default_main_program
+from .layers.dense import look_up
+
+
+def data(name: str, shape: Sequence[int | None], dtype: DTypeLike = "float32", lod_level: int = 0) -> Variable:
+    """Declares a feed. None or -1 stands for a size that may vary; the others are checked."""
+    block = default_main_program().global_block()
+    return block.create_var(
+        name=name, shape=shape, dtype=dtype, lod_level=lod_level, stop_gradient=True, is_data=True, need_check_feed=True
+    )
+
+
+def embedding(
+    input: Variable,
+    size: Sequence[int],
+    is_sparse: bool = False,
+    is_distributed: bool = False,
+    padding_idx: int | None = None,
+    param_attr: Any = None,
+    dtype: DTypeLike = "float32",
+) -> Variable:
+    """The rows of a [count, width] table that `input` names, on a new last axis."""
+    return look_up("lookup_table_v2", input, size, is_sparse, is_distributed, padding_idx, param_attr, dtype)

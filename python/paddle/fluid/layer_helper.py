@@ -1,0 +1,205 @@
+"""What every layer does: name its variables, create its parameters and append its ops."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from . import unique_name
+from .framework import (
+    DTypeLike,
+    Operator,
+    Parameter,
+    Program,
+    Variable,
+    VarType,
+    as_list,
+    default_main_program,
+    default_startup_program,
+    dtype_is_floating,
+)
+from .initializer import Constant, Initializer, Xavier
+from .param_attr import ParamAttr
+
+Slots = Mapping[str, Any]  # Of a slot's name to a variable, a list of them, or None.
+Attrs = Mapping[str, Any]  # An attribute that is None keeps its default.
+
+
+class LayerHelper:
+    """One use of a layer. Its variables are named `<name>.w_0`, `<name>.b_0`, `<name>.tmp_0` and so on."""
+
+    def __init__(self, layer_type: str, **kwargs: Any) -> None:
+        self.layer_type = layer_type
+        self.kwargs = kwargs
+        self.name: str = kwargs.get("name") or unique_name.generate(layer_type)
+
+    @property
+    def main_program(self) -> Program:
+        return default_main_program()
+
+    @property
+    def startup_program(self) -> Program:
+        return default_startup_program()
+
+    @property
+    def param_attr(self) -> Any:
+        return ParamAttr._to_attr(self.kwargs.get("param_attr"))
+
+    @property
+    def bias_attr(self) -> Any:
+        return ParamAttr._to_attr(self.kwargs.get("bias_attr"))
+
+    def append_op(self, *args: Any, **kwargs: Any) -> Operator:
+        return self.main_program.current_block().append_op(*args, **kwargs)
+
+    def call_many(self, op_type: str, inputs: Slots, attrs: Attrs | None, outputs: Sequence[str] | Slots) -> list[Any]:
+        """Appends an op and returns what is in each output slot.
+
+        A slot gets a new variable, unless it maps to a variable, or to the length of a list of new ones.
+        """
+        new = self.create_variable_for_type_inference
+        given = outputs if isinstance(outputs, Mapping) else dict.fromkeys(outputs)
+        made = {
+            slot: new("float32")
+            if var is None
+            else [new("float32") for _ in range(var)]
+            if isinstance(var, int)
+            else var
+            for slot, var in given.items()
+        }
+        self.append_op(op_type, {slot: var for slot, var in inputs.items() if var is not None}, made, attrs)
+        return list(made.values())
+
+    def call(
+        self, op_type: str, inputs: Slots, attrs: Attrs | None = None, *, out: Variable | None = None, slot: str = "Out"
+    ) -> Variable:
+        """Appends an op of one output, and returns that."""
+        return self.call_many(op_type, inputs, attrs, {slot: out})[0]
+
+    def multiple_input(self, input_param_name: str = "input") -> list[Variable]:
+        return as_list(self.kwargs.get(input_param_name))
+
+    def input(self, input_param_name: str = "input") -> Variable:
+        inputs = self.multiple_input(input_param_name)
+        if len(inputs) != 1:
+            raise ValueError(f"{self.layer_type} takes one variable as {input_param_name}, not {len(inputs)}")
+        return inputs[0]
+
+    def input_dtype(self, input_param_name: str = "input") -> Any:
+        dtypes = {var.dtype for var in self.multiple_input(input_param_name)}
+        if len(dtypes) != 1:
+            raise ValueError(f"the inputs of {self.layer_type} must have one type, not {dtypes}")
+        return dtypes.pop()
+
+    def multiple_param_attr(self, length: int) -> list[Any]:
+        attrs = as_list(self.param_attr)
+        if len(attrs) not in (1, length):
+            raise ValueError(f"{self.layer_type} has {length} inputs but {len(attrs)} param_attr")
+        return attrs if len(attrs) == length else [copy.copy(attrs[0]) for _ in range(length)]
+
+    def iter_inputs_and_params(self, input_param_name: str = "input") -> Iterator[tuple[Variable, Any]]:
+        inputs = self.multiple_input(input_param_name)
+        return zip(inputs, self.multiple_param_attr(len(inputs)))
+
+    def create_parameter(
+        self,
+        attr: Any,
+        shape: Sequence[int],
+        dtype: DTypeLike,
+        is_bias: bool = False,
+        default_initializer: Initializer | None = None,
+        stop_gradient: bool = False,
+        type: Any = VarType.LOD_TENSOR,
+    ) -> Any:
+        """The parameter, declared in both programs; None if `attr` is False."""
+        attr = ParamAttr._to_attr(attr)
+        if attr is False:
+            return None
+        name = attr.name or unique_name.generate(f"{self.name}.{'b' if is_bias else 'w'}")
+        initializer = attr.initializer or default_initializer
+        if initializer is None:
+            initializer = Xavier() if dtype_is_floating(dtype) and not is_bias else Constant(0)
+        options = {
+            "name": name,
+            "optimize_attr": {"learning_rate": attr.learning_rate},
+            "regularizer": attr.regularizer,
+            "trainable": attr.trainable,
+            "do_model_average": attr.do_model_average,
+            "gradient_clip_attr": attr.gradient_clip,
+        }
+        self.startup_program.global_block().create_parameter(shape, dtype, type, initializer=initializer, **options)
+        return self.main_program.global_block().create_parameter(
+            shape, dtype, type, stop_gradient=stop_gradient, **options
+        )
+
+    def get_parameter(self, name: str) -> Parameter:
+        parameter = self.main_program.global_block().var(name)
+        if not isinstance(parameter, Parameter):
+            raise ValueError(f"{name} is not a parameter")
+        return parameter
+
+    def create_variable_for_type_inference(self, dtype: DTypeLike, stop_gradient: bool = False) -> Variable:
+        block = self.main_program.current_block()
+        name = unique_name.generate(f"{self.name}.tmp")
+        # A loaded program has names that this process did not generate.
+        while block.desc.has_var_recursive(name):
+            name = unique_name.generate(f"{self.name}.tmp")
+        return block.create_var(name=name, dtype=dtype, persistable=False, stop_gradient=stop_gradient)
+
+    def create_variable(self, *args: Any, **kwargs: Any) -> Variable:
+        return self.main_program.current_block().create_var(*args, **kwargs)
+
+    def create_global_variable(self, persistable: bool = False, *args: Any, **kwargs: Any) -> Variable:
+        return self.main_program.global_block().create_var(*args, persistable=persistable, **kwargs)
+
+    def create_or_get_global_variable(self, name: str, *args: Any, **kwargs: Any) -> tuple[Variable, bool]:
+        """The variable, and whether it is new."""
+        block = self.main_program.global_block()
+        if block.has_var(name):
+            return block.var(name), False
+        return self.create_global_variable(*args, name=name, **kwargs), True
+
+    def set_variable_initializer(self, var: Variable, initializer: Initializer) -> None:
+        self.startup_program.global_block().create_var(
+            name=var.name, type=var.type, dtype=var.dtype, shape=var.shape, persistable=True, initializer=initializer
+        )
+
+    def append_bias_op(self, input_var: Variable, dim_start: int = 1, dim_end: int | None = None) -> Variable:
+        """Adds a bias that has the shape of those axes, unless `bias_attr` is False."""
+        bias = self.create_parameter(self.bias_attr, input_var.shape[dim_start:dim_end], input_var.dtype, is_bias=True)
+        return (
+            input_var
+            if bias is None
+            else self.call("elementwise_add", {"X": input_var, "Y": bias}, {"axis": dim_start})
+        )
+
+    def append_activation(self, input_var: Variable) -> Variable:
+        """Applies `act`: the name of an op, or a dict of its `type` and attributes."""
+        act = self.kwargs.get("act")
+        if act is None:
+            return input_var
+        attrs = {"type": act} if isinstance(act, str) else dict(act)
+        return self.call(attrs.pop("type"), {"X": input_var}, attrs)
+
+
+def call(
+    op_type: str,
+    inputs: Slots,
+    attrs: Attrs | None = None,
+    *,
+    name: str | None = None,
+    layer: str | None = None,
+    act: str | None = None,
+    out: Variable | None = None,
+    slot: str = "Out",
+) -> Variable:
+    """A whole layer of one op and one output, named after `layer` or else the op."""
+    helper = LayerHelper(layer or op_type, name=name, act=act)
+    return helper.append_activation(helper.call(op_type, inputs, attrs, out=out, slot=slot))
+
+
+def constant(variable: Variable) -> Variable:
+    """Marks a layer's result as one that has no gradient."""
+    variable.stop_gradient = True
+    return variable

@@ -1,0 +1,10 @@
+"""Functions that add ops to the default program. Each module lists its own in `__all__`."""
+
+from . import nn
+from .arrays import *
+from .control_flow import *
+from .io import *
+from .nn import *
+from .recurrent import *
+from .sequence_lod import *
+from .tensor import *

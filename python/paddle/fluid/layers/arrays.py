@@ -1,0 +1,70 @@
+"""Tensor arrays, and batches of sequences as arrays of steps."""
+
+from __future__ import annotations
+
+from .. import unique_name
+from ..framework import DTypeLike, Variable, VarType
+from ..layer_helper import LayerHelper, call, constant
+
+__all__ = [
+    "array_length",
+    "array_read",
+    "array_to_lod_tensor",
+    "array_write",
+    "create_array",
+    "lod_rank_table",
+    "lod_tensor_to_array",
+    "max_sequence_len",
+    "reorder_lod_tensor_by_rank",
+    "shrink_memory",
+]
+
+
+def _new_array(helper: LayerHelper, dtype: DTypeLike) -> Variable:
+    return helper.create_variable(name=f"{helper.name}.out", type=VarType.LOD_TENSOR_ARRAY, dtype=dtype)
+
+
+def create_array(dtype: DTypeLike) -> Variable:
+    return _new_array(LayerHelper("array"), dtype)
+
+
+def array_write(x: Variable, i: Variable, array: Variable | None = None) -> Variable:
+    helper = LayerHelper("array_write")
+    return helper.call("write_to_array", {"X": x, "I": i}, out=_new_array(helper, x.dtype) if array is None else array)
+
+
+def array_read(array: Variable, i: Variable) -> Variable:
+    return call("read_from_array", {"X": array, "I": i}, layer="array_read")
+
+
+def array_length(array: Variable) -> Variable:
+    return constant(call("lod_array_length", {"X": array}, layer="array_length"))
+
+
+def lod_rank_table(x: Variable, level: int = 0) -> Variable:
+    """The sequences of that level, longest first."""
+    helper = LayerHelper("lod_rank_table")
+    table = helper.create_variable(type=VarType.LOD_RANK_TABLE, name=unique_name.generate("lod_rank_table"))
+    return helper.call("lod_rank_table", {"X": x}, {"level": level}, out=table)
+
+
+def max_sequence_len(rank_table: Variable) -> Variable:
+    return constant(call("max_sequence_len", {"RankTable": rank_table}, layer="max_seqence_len"))
+
+
+def lod_tensor_to_array(x: Variable, table: Variable) -> Variable:
+    """Step t holds entry t of each sequence that is so long, in the order of the table."""
+    return call("lod_tensor_to_array", {"X": x, "RankTable": table})
+
+
+def array_to_lod_tensor(x: Variable, table: Variable) -> Variable:
+    return call("array_to_lod_tensor", {"X": x, "RankTable": table})
+
+
+def reorder_lod_tensor_by_rank(x: Variable, rank_table: Variable) -> Variable:
+    return call("reorder_lod_tensor_by_rank", {"X": x, "RankTable": rank_table})
+
+
+def shrink_memory(x: Variable, i: Variable, table: Variable) -> Variable:
+    """The rows of `x` whose sequences reach step `i`."""
+    return call("shrink_rnn_memory", {"X": x, "I": i, "RankTable": table}, layer="shrink_memory")

@@ -1,0 +1,5 @@
+"""The layers that Paddle's users import from this path."""
+
+from .arrays import *  # noqa: F403
+from .blocks import *  # noqa: F403
+from .elementwise import equal, greater_equal, greater_than, increment, less_equal, less_than, not_equal  # noqa: F401

@@ -1,0 +1,8 @@
+"""The layers that Paddle's users import from this path."""
+
+from .dense import *  # noqa: F403
+from .elementwise import *  # noqa: F403
+from .ops import *  # noqa: F403
+from .random import *  # noqa: F403
+from .reductions import *  # noqa: F403
+from .tagging import *  # noqa: F403

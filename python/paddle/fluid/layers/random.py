@@ -1,0 +1,89 @@
+"""Random tensors and dropout. A seed of 0 means none."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from ..framework import DTypeLike, Variable, convert_np_dtype_to_dtype_
+from ..initializer import seed_for
+from ..layer_helper import LayerHelper, call
+from .utils import Sizes, split_sizes
+
+__all__ = [
+    "dropout",
+    "gaussian_random",
+    "gaussian_random_batch_size_like",
+    "uniform_random",
+    "uniform_random_batch_size_like",
+]
+
+
+def _draw(op_type: str, shape: Sizes, dtype: DTypeLike, like: Variable | None = None, **attrs: Any) -> Variable:
+    inputs, sizes = split_sizes(shape, "ShapeTensor", "ShapeTensorList")
+    return call(
+        op_type, {"Input": like, **inputs}, {"shape": sizes, "dtype": convert_np_dtype_to_dtype_(dtype), **attrs}
+    )
+
+
+def uniform_random(
+    shape: Sizes, dtype: DTypeLike = "float32", min: float = -1.0, max: float = 1.0, seed: int = 0
+) -> Variable:
+    return _draw("uniform_random", shape, dtype, min=min, max=max, seed=seed)
+
+
+def gaussian_random(
+    shape: Sizes, mean: float = 0.0, std: float = 1.0, seed: int = 0, dtype: DTypeLike = "float32"
+) -> Variable:
+    return _draw("gaussian_random", shape, dtype, mean=mean, std=std, seed=seed)
+
+
+def uniform_random_batch_size_like(
+    input: Variable,
+    shape: Sequence[int],
+    dtype: DTypeLike = "float32",
+    input_dim_idx: int = 0,
+    output_dim_idx: int = 0,
+    min: float = -1.0,
+    max: float = 1.0,
+    seed: int = 0,
+) -> Variable:
+    axes: dict[str, Any] = {"input_dim_idx": input_dim_idx, "output_dim_idx": output_dim_idx}
+    return _draw("uniform_random_batch_size_like", shape, dtype, input, min=min, max=max, seed=seed, **axes)
+
+
+def gaussian_random_batch_size_like(
+    input: Variable,
+    shape: Sequence[int],
+    input_dim_idx: int = 0,
+    output_dim_idx: int = 0,
+    mean: float = 0.0,
+    std: float = 1.0,
+    seed: int = 0,
+    dtype: DTypeLike = "float32",
+) -> Variable:
+    axes: dict[str, Any] = {"input_dim_idx": input_dim_idx, "output_dim_idx": output_dim_idx}
+    return _draw("gaussian_random_batch_size_like", shape, dtype, input, mean=mean, std=std, seed=seed, **axes)
+
+
+def dropout(
+    x: Variable,
+    dropout_prob: float,
+    is_test: bool = False,
+    seed: int | None = None,
+    name: str | None = None,
+    dropout_implementation: str = "downgrade_in_infer",
+) -> Variable:
+    """Zeroes elements at random. With a seed, its own or the program's, the masks of successive runs repeat."""
+    helper = LayerHelper("dropout", name=name)
+    out = helper.create_variable_for_type_inference(x.dtype)
+    mask = helper.create_variable_for_type_inference("uint8", stop_gradient=True)
+    chosen = seed_for(out, seed)
+    attrs = {
+        "dropout_prob": dropout_prob,
+        "is_test": is_test,
+        "fix_seed": seed is not None or chosen != 0,
+        "seed": chosen,
+        "dropout_implementation": dropout_implementation,
+    }
+    return helper.call_many("dropout", {"X": x}, attrs, {"Out": out, "Mask": mask})[0]

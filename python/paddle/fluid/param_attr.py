@@ -1,0 +1,49 @@
+from __future__ import annotations
+
+from typing import Any
+
+from .initializer import Initializer
+
+
+class ParamAttr:
+    """How a layer's parameter is named, initialised and trained."""
+
+    def __init__(
+        self,
+        name: str | None = None,
+        initializer: Initializer | None = None,
+        learning_rate: float = 1.0,
+        regularizer: Any = None,
+        trainable: bool = True,
+        do_model_average: bool = True,
+        *,
+        gradient_clip: Any = None,
+    ) -> None:
+        if name == "":
+            raise ValueError("a parameter's name cannot be empty")
+        self.name = name
+        self.initializer = initializer
+        self.learning_rate = learning_rate
+        self.regularizer = regularizer
+        self.trainable = trainable
+        self.do_model_average = do_model_average
+        self.gradient_clip = gradient_clip
+
+    @staticmethod
+    def _to_attr(arg: Any) -> Any:
+        """A ParamAttr from any of its short forms, a list from a list, and False from False."""
+        from .regularizer import WeightDecayRegularizer
+
+        if arg is None or arg is True:
+            return ParamAttr()
+        if arg is False or isinstance(arg, ParamAttr):
+            return arg
+        if isinstance(arg, (list, tuple)):
+            return [ParamAttr._to_attr(each) for each in arg]
+        if isinstance(arg, str):
+            return ParamAttr(name=arg)
+        if isinstance(arg, Initializer):
+            return ParamAttr(initializer=arg)
+        if isinstance(arg, WeightDecayRegularizer):
+            return ParamAttr(regularizer=arg)
+        raise TypeError(f"a parameter is described by a ParamAttr, a name or an initializer, not {type(arg).__name__}")
