@@ -84,10 +84,7 @@ class Cast final : public WithNumbers {
     c.ShapeLike(out_, c[x_]).set_type(to_);
   }
 
-  void Gradient(Backward& b) const override {
-    b.Set(x_,
-          b.Call("cast", {{"X", b.Grad(out_)}}, {{"in_dtype", int{to_}}, {"out_dtype", int{b.shapes()[x_].type()}}}));
-  }
+  void Gradient(Backward& b) const override { b.Set(x_, b.Cast(b.Grad(out_), b.shapes()[x_].type())); }
 
  private:
   DType to_ = TypeAttr("out_dtype");

@@ -40,10 +40,20 @@ class Conditional final : public ControlFlow {
   bool scalar_ = Attr("is_scalar_condition", false);
 };
 
+class Repeat final : public ControlFlow {
+ public:
+  using ControlFlow::ControlFlow;
+  bool Enter(Context& c, int64_t turns) const override { return turns < c.Integer(count_); }
+
+ private:
+  Input count_ = In("Count", kIndices);
+};
+
 }  // namespace
 
 OARLOCK_REGISTER_OPS {
   Register<While>("while", "Runs a block for as long as Condition is true.");
+  Register<Repeat>("repeat", "Runs a block Count times; the backward pass of a loop or branch.");
   Register<Conditional>("conditional_block", "Runs a block once if Cond is true.");
 }
 

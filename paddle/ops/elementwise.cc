@@ -57,9 +57,10 @@ OARLOCK_REGISTER_OPS {
   Arithmetic("elementwise_max", "The greater of X and Y.", [](Term x, Term y) { return Max(x, y); });
   Arithmetic("elementwise_min", "The lesser of X and Y.", [](Term x, Term y) { return Min(x, y); });
   Arithmetic("elementwise_pow", "X to the power Y.", [](Term x, Term y) { return Pow(x, y); });
-  Arithmetic("elementwise_mod", "The remainder of X / Y, with the sign of Y.", [](Term x, Term y) {
-    return Term(Code::kModulo, {x, y});
-  });
+  Arithmetic("elementwise_mod", "The remainder of X / Y, with the sign of Y for floats and of X for integers.",
+             [](Term x, Term y) {
+               return Term(Code::kModulo, {x, y});
+             });
   Arithmetic(
       "elementwise_floordiv", "X / Y for integers, rounded towards zero.", [](Term x, Term y) { return x / y; },
       kIntegers);

@@ -32,8 +32,7 @@ class FillConstant final : public Op {
   }
 
   void Gradient(Backward& b) const override {
-    const Ref total = b.SumTo(b.Grad(out_), b[value_]);
-    b.Set(value_, b.Call("cast", {{"X", total}}, {{"out_dtype", int{b.shapes()[value_].type()}}}));
+    b.Set(value_, b.Cast(b.SumTo(b.Grad(out_), b[value_]), b.shapes()[value_].type()));
   }
 
  private:

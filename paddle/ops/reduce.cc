@@ -80,7 +80,6 @@ class Reduce final : public OverAxes {
 
   void Gradient(Backward& b) const override {
     Ref gradient = Spread(b, b.Grad(out_), b[x_], kind_ == Reduction::kMean);
-    if (type_ != DType::RAW) gradient = b.Call("cast", {{"X", gradient}}, {{"out_dtype", int{b.shapes()[x_].type()}}});
     const Term x = Term::Input(0);
     const Term y = Term::Input(1);
     if (kind_ == Reduction::kMax || kind_ == Reduction::kMin) {
@@ -94,7 +93,7 @@ class Reduce final : public OverAxes {
       gradient = b.Formula(others * Term::Input(3),
                            {b[x_], spread("reduce_prod", Select(x, x, 1)), spread("reduce_sum", Not(x)), gradient});
     }
-    b.Set(x_, gradient);
+    b.Set(x_, b.Cast(gradient, gradient_type_ == DType::RAW ? b.shapes()[x_].type() : gradient_type_));
   }
 
  private:
@@ -102,6 +101,7 @@ class Reduce final : public OverAxes {
   Output out_ = Out("Out");
   bool keep_ = Attr("keep_dim", false);
   DType type_ = TypeAttr("out_dtype", -1);
+  DType gradient_type_ = TypeAttr("in_dtype", -1);
   Reduction::Kind kind_;
 };
 

@@ -80,18 +80,29 @@ class Accumulate final : public Op {
   Output out_ = Updated("Out", x_);
 };
 
-// Turns whatever gradient has arrived into a tensor.
+// Gives a definite form to whatever gradient has arrived.
 class Densify final : public Op {
  public:
   explicit Densify(Binder& binder) : Op(binder) {}
 
   void Infer(Context& c) const override {
+    if (sparse_) {
+      c.CheckRankAtLeast(like_, 1);
+      SelectedRows& rows = *c.Var(out_).GetMutable<SelectedRows>();
+      if (c.Var(x_).IsInitialized()) return void(rows = c.Var(x_).Get<SelectedRows>());
+      rows.set_height(c[like_].dims()[0]);
+      return rows.mutable_value()->Resize(WithRows(c[like_].dims(), 0)).set_type(c[like_].type());
+    }
     if (c.Var(x_).IsType<Tensor>() && !c.building()) c.Alias(out_, c[x_]);
     c.ShapeLike(out_, c[like_]);
     OARLOCK_CHECK(!c.finished() || c[x_].numel() == c[like_].numel(), "X and Like must have as many elements");
   }
 
   void Compute(Context& c) const override {
+    if (sparse_) {
+      if (!c.Var(x_).IsInitialized()) c.Allocate(*c.Var(out_).GetMutable<SelectedRows>()->mutable_value());
+      return;
+    }
     c.device().Fill(c[out_], 0);
     if (c.Var(x_).IsInitialized()) AddRows(c, c[out_], c.Var(x_).Get<SelectedRows>());
   }
@@ -101,6 +112,7 @@ class Densify final : public Op {
  private:
   Input x_ = In("X", kNumbers | kSparse | kNothing);
   Input like_ = ShapeIn("Like");
+  bool sparse_ = Attr("sparse", false);  // Selected rows stay so, and nothing becomes no rows.
   Output out_ = Out("Out");
 };
 

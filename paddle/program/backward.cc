@@ -20,9 +20,6 @@ Side Find(const std::vector<Operand>& operands, std::string_view slot) {
 
 std::string_view WithoutSuffix(std::string_view slot) { return slot.substr(0, slot.find(kGradSuffix)); }
 
-// Whether the declared shapes prove that `part` was not repeated to make `whole`. An unknown size may turn out 1.
-bool CannotRepeat(const DDim& part, const DDim& whole) { return part == whole && Extent(part) != kUnknown; }
-
 }  // namespace
 
 void Op::Gradient(Backward& b) const { b.Delegate(); }
@@ -79,7 +76,6 @@ Ref Backward::Formula(const Term& formula, const Refs& operands, const std::vect
 }
 
 Ref Backward::SumTo(Ref gradient, Ref like, int axis) {
-  if (CannotRepeat(Declared(like).Get<Tensor>().dims(), Declared(gradient).Get<Tensor>().dims())) return gradient;
   return Call("sum_to", {{"X", gradient}, {"Like", like}}, {{"axis", axis}});
 }
 

@@ -71,6 +71,9 @@ class Backward {
   Ref SumTo(Ref gradient, Ref like, int axis = -1);
   // The same elements with the shape and LoD of `like`.
   Ref ReshapeLike(Ref value, Ref like) { return Call("reshape_like", {{"X", value}, {"Like", like}}); }
+  Ref Cast(Ref value, DType type) {
+    return TypeOf(Declared(value)) == type ? value : Call("cast", {{"X", value}}, {{"out_dtype", int{type}}});
+  }
   Ref Zeros(Ref like) { return Call("fill_zeros_like", {{"X", like}}); }
 };
 

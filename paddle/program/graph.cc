@@ -40,13 +40,17 @@ class Numbering {
   }
 
  private:
-  Key KeyOf(const VarDesc& var) const {
+  Key KeyOf(const VarDesc& var) {
     const int block = var.Block()->ID();
-    return {var.Persistable() || !inside_.contains(block) ? kInScope : block, var.Name()};
+    Key key{var.Persistable() || !inside_.contains(block) ? kInScope : block, var.Name()};
+    declarations_.emplace(key, const_cast<VarDesc*>(&var));
+    return key;
   }
 
   ValueId NewValue(const Key& key) {
-    graph_.values.push_back({key.second, key.first == kInScope});
+    const auto var = declarations_.find(key);
+    graph_.values.push_back(
+        {key.second, key.first == kInScope, false, var == declarations_.end() ? nullptr : var->second});
     return static_cast<ValueId>(graph_.values.size() - 1);
   }
 
@@ -118,7 +122,7 @@ class Numbering {
   }
 
   // The variables that the body, or a block under it, may write and that outlive it.
-  std::map<Key, const VarDesc*> WrittenOutside(const BlockDesc& body) const {
+  std::map<Key, const VarDesc*> WrittenOutside(const BlockDesc& body) {
     std::map<Key, const VarDesc*> written;
     for (const OpDesc* desc : body.AllOps()) {
       for (const int id : desc->SubBlockIds()) written.merge(WrittenOutside(program_.Block(id)));
@@ -134,6 +138,7 @@ class Numbering {
   const Request& request_;
   const BlockDesc& root_;
   std::set<int> inside_;
+  std::map<Key, VarDesc*> declarations_;
   std::map<Key, ValueId> current_;
   Graph graph_;
 };

@@ -19,6 +19,7 @@ struct Value {
   std::string name;  // Of its variable.
   bool persistable = false;
   bool unwritten = false;  // No op has written the variable yet.
+  VarDesc* var = nullptr;  // Valid only while the program is. Null for an output that the program leaves out.
 };
 
 // A variable that a sub-block writes and that lives outside it.

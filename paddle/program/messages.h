@@ -3,6 +3,8 @@
 
 #include <google/protobuf/text_format.h>
 
+#include <cmath>
+
 #include "paddle/program/descs.h"
 #include "proto/framework.pb.h"
 
@@ -14,8 +16,19 @@ inline std::string MessageBytes(const google::protobuf::Message& message) {
 }
 
 inline std::string MessageText(const google::protobuf::Message& message) {
+  using google::protobuf::TextFormat;
+  // Paddle prints through Python, which writes a whole float as 1.0.
+  struct FloatPrinter : TextFormat::FastFieldValuePrinter {
+    void PrintFloat(float value, TextFormat::BaseTextGenerator* generator) const override {
+      if (value != std::trunc(value) || !(std::abs(value) < 1e16F))
+        return FastFieldValuePrinter::PrintFloat(value, generator);
+      generator->PrintString(Join({static_cast<int64_t>(value), ".0"}));
+    }
+  };
+  TextFormat::Printer printer;
+  printer.SetDefaultFieldValuePrinter(new FloatPrinter);
   std::string text;
-  google::protobuf::TextFormat::PrintToString(message, &text);
+  printer.PrintToString(message, &text);
   return text;
 }
 

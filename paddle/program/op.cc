@@ -55,6 +55,7 @@ Output Op::Updated(const char* slot, Input from) {
 
 Input Op::ShapeIn(const char* slot, Arity arity) {
   const Input input = In(slot, kTensors, arity);
+  binder_->schema().inputs.back().shape_only = true;
   for (int i = 0; i < input.count; ++i) inputs_[input.first + i].shape_only = true;
   return input;
 }

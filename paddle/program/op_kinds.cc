@@ -30,7 +30,8 @@ void Elementwise::Gradient(Backward& b) const {
     // In terms of the output where it can be, so that the input need not be kept.
     const Term slope = Replace(Derivative(formula, i, Term::Input(count + 1)), formula, Term::Input(count));
     const Ref gradient = slope.code() == Code::kConstant ? b.Zeros(b[output]) : b.Formula(slope, operands, axes);
-    b.Set(input, BroadcastAxis(b.shapes(), i) ? b.SumTo(gradient, b[input], axes[i]) : gradient);
+    const Ref summed = BroadcastAxis(b.shapes(), i) ? b.SumTo(gradient, b[input], axes[i]) : gradient;
+    b.Set(input, b.Cast(summed, b.shapes()[input].type()));
   }
 }
 

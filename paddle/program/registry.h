@@ -14,6 +14,7 @@ struct Schema {
     std::string name;
     Arity arity;
     TypeSet types;  // 0 if the op ignores the slot.
+    bool shape_only = false;
   };
   struct Attr {
     std::string name;

@@ -1,6 +1,7 @@
 // The descriptions of programs, and the registry's of ops.
 #include <set>
 
+#include "paddle/autodiff/gradients.h"
 #include "paddle/program/binder.h"
 #include "paddle/program/prune.h"
 #include "paddle/program/verifier.h"
@@ -235,6 +236,13 @@ void BindProgram(py::module_& module) {
       .def("forward_only", &ForwardOnly);
   DefineForms(program);
 
+  module.def("append_gradients",
+             [](ProgramDesc& self, int block, std::vector<std::string> targets, std::vector<std::string> seeds,
+                std::vector<std::string> sources, std::set<std::string> stopped,
+                decltype(GradientRequest::clipped) clipped, bool allow_sparse) {
+               return AppendGradients(self, {block, std::move(targets), std::move(seeds), std::move(sources),
+                                             std::move(stopped), std::move(clipped), allow_sparse});
+             });
   module.def("describe_ops", [] {
     py::dict ops;
     for (const OpInfo* info : AllOps()) ops[info->type.c_str()] = Describe(*info);

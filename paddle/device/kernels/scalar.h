@@ -33,7 +33,7 @@ enum class Code : uint8_t {
   kSigmoid,
   kErf,
   kPow,
-  kModulo,  // With the sign of the divisor.
+  kModulo,  // With the sign of the divisor for floats, and of the dividend for integers.
   kRound,   // Halves go away from zero.
   kSin,
   kCos,
@@ -116,10 +116,7 @@ inline int64_t EvaluateInteger(Code code, int64_t a, int64_t b, int64_t c) {
     case Code::kCeil:
     case Code::kRound: return a;
     case Code::kPow: return IntegerPower(a, b);
-    case Code::kModulo: {
-      const int64_t rest = b == -1 ? 0 : a % b;
-      return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
-    }
+    case Code::kModulo: return b == -1 ? 0 : a % b;
     default: {
       const auto real = EvaluateReal<double>(code, static_cast<double>(a), static_cast<double>(b), 0);
       return std::abs(real) < 0x1p63 ? static_cast<int64_t>(real) : 0;

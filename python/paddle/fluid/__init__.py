@@ -1,6 +1,19 @@
 """Static graphs: layers build a Program, and an Executor runs it."""
 
-from . import core, executor, framework, initializer, io, layer_helper, layers, param_attr, regularizer, unique_name
+from . import (
+    backward,
+    core,
+    executor,
+    framework,
+    initializer,
+    io,
+    layer_helper,
+    layers,
+    param_attr,
+    regularizer,
+    unique_name,
+)
+from .backward import gradients
 from .core import CPUPlace, CUDAPlace, LoDTensor, LoDTensorArray, Scope, Tensor
 from .executor import Executor, global_scope, scope_guard
 from .framework import (

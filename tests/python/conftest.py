@@ -1,0 +1,16 @@
+import numpy as np
+import pytest
+
+from paddle import fluid
+
+
+@pytest.fixture(autouse=True)
+def fresh_state():
+    """Gives each test its own programs, names and scope."""
+    np.random.seed(0)
+    with (
+        fluid.program_guard(fluid.Program(), fluid.Program()),
+        fluid.unique_name.guard(),
+        fluid.scope_guard(fluid.Scope()),
+    ):
+        yield
