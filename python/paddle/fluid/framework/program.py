@@ -22,7 +22,7 @@ class Program:
         self.blocks = [Block(self, 0)]
         self.current_block_idx = 0
         self.random_seed = 0
-        self._op_role = OpRole.Forward
+        self._op_role: int = OpRole.Forward
         self._op_role_var: list[str] = []
         self._pruned: dict[Any, Program] = {}  # For Executor.run(use_prune=True).
         # Each gives more feeds for a run, if a reader is attached to the program.

@@ -7,6 +7,48 @@ from collections.abc import Callable
 from ..framework import Variable
 from ..layer_helper import call
 
+__all__ = [
+    "abs",
+    "acos",
+    "asin",
+    "atan",
+    "brelu",
+    "ceil",
+    "cos",
+    "elu",
+    "erf",
+    "exp",
+    "floor",
+    "gelu",
+    "hard_shrink",
+    "hard_sigmoid",
+    "hard_swish",
+    "leaky_relu",
+    "log",
+    "log1p",
+    "logsigmoid",
+    "reciprocal",
+    "relu",
+    "relu6",
+    "round",
+    "rsqrt",
+    "selu",
+    "sigmoid",
+    "sign",
+    "sin",
+    "soft_relu",
+    "softplus",
+    "softshrink",
+    "softsign",
+    "sqrt",
+    "square",
+    "stanh",
+    "swish",
+    "tanh",
+    "tanh_shrink",
+    "thresholded_relu",
+]
+
 
 def _function(op_type: str) -> Callable[..., Variable]:
     def layer(x: Variable, name: str | None = None) -> Variable:
@@ -108,6 +150,3 @@ def swish(x: Variable, beta: float = 1.0, name: str | None = None) -> Variable:
 
 def thresholded_relu(x: Variable, threshold: float | None = None) -> Variable:
     return call("thresholded_relu", {"X": x}, {"threshold": threshold})
-
-
-__all__ = [name for name, value in globals().items() if getattr(value, "__module__", "") == __name__ and name[0] != "_"]
