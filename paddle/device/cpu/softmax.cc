@@ -1,4 +1,5 @@
 #include "paddle/device/cpu/cpu_device.h"
+#include "paddle/device/labels.h"
 #include "paddle/device/threads.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -10,9 +11,16 @@
 HWY_BEFORE_NAMESPACE();
 namespace oarlock::cpu::HWY_NAMESPACE {
 
+// Where the maxima and the logarithms of the sums go; null if nowhere.
+template <typename T>
+struct Totals {
+  T* peaks = nullptr;
+  T* logarithms = nullptr;
+};
+
 // Along `count` adjacent elements.
 template <typename T>
-void SoftmaxAlong(const T* from, int64_t count, bool logarithm, T* to) {
+void SoftmaxAlong(const T* from, int64_t count, bool logarithm, T* to, Totals<T> totals) {
   Vec<T> top = Splat(-std::numeric_limits<T>::infinity());
   ForEachVector<T>(count, [&](int64_t i, int64_t lanes)
                               OARLOCK_INLINE { top = hn::Max(top, FirstLanes(Load(from + i, lanes), lanes, top)); });
@@ -23,6 +31,10 @@ void SoftmaxAlong(const T* from, int64_t count, bool logarithm, T* to) {
     sum = sum + FirstLanes(power, lanes, Splat(T{0}));
     Store(power, to + i, lanes);
   });
+  if (totals.peaks != nullptr) {
+    *totals.peaks = hn::GetLane(top);
+    *totals.logarithms = std::log(SumOf(sum));
+  }
   if (logarithm) {
     const Vec<T> shift = Splat(std::log(SumOf(sum)));
     return ForEachVector<T>(count, [&](int64_t i, int64_t lanes)
@@ -35,7 +47,7 @@ void SoftmaxAlong(const T* from, int64_t count, bool logarithm, T* to) {
 
 // Down `rows` rows, for one vector of columns.
 template <typename T>
-void SoftmaxDown(const T* from, int64_t rows, int64_t width, int64_t lanes, bool logarithm, T* to) {
+void SoftmaxDown(const T* from, int64_t rows, int64_t width, int64_t lanes, bool logarithm, T* to, Totals<T> totals) {
   const int64_t end = rows * width;
   Vec<T> top = Splat(-std::numeric_limits<T>::infinity());
   for (int64_t i = 0; i < end; i += width) top = hn::Max(top, Load(from + i, lanes));
@@ -44,6 +56,10 @@ void SoftmaxDown(const T* from, int64_t rows, int64_t width, int64_t lanes, bool
     const Vec<T> power = Apply<Code::kExp>(Load(from + i, lanes) - top);
     sum = sum + power;
     Store(power, to + i, lanes);
+  }
+  if (totals.peaks != nullptr) {
+    Store(top, totals.peaks, lanes);
+    Store(Apply<Code::kLog>(sum), totals.logarithms, lanes);
   }
   if (logarithm) {
     const Vec<T> shift = Apply<Code::kLog>(sum);
@@ -55,7 +71,8 @@ void SoftmaxDown(const T* from, int64_t rows, int64_t width, int64_t lanes, bool
 }
 
 template <typename T>
-void SoftmaxOf(const Softmax& softmax) {
+void SoftmaxOf(const SoftmaxWithTotals& whole) {
+  const Softmax& softmax = whole.softmax;
   const int64_t width = softmax.width;
   const int64_t vectors = DivideUp(width, kLanes<T>);
   const int64_t tasks = softmax.segments.count * vectors;
@@ -66,17 +83,22 @@ void SoftmaxOf(const Softmax& softmax) {
       const int64_t offset = softmax.segments.Begin(segment) * width + column;
       const T* from = static_cast<const T*>(softmax.input->raw()) + offset;
       T* to = static_cast<T*>(softmax.output->raw()) + offset;
+      Totals<T> totals;
+      if (whole.peaks != nullptr) {
+        const int64_t place = segment * width + column;
+        totals = {static_cast<T*>(whole.peaks->raw()) + place, static_cast<T*>(whole.log_totals->raw()) + place};
+      }
       if (width == 1) {
-        SoftmaxAlong(from, softmax.segments.Length(segment), softmax.logarithm, to);
+        SoftmaxAlong(from, softmax.segments.Length(segment), softmax.logarithm, to, totals);
       } else {
-        SoftmaxDown(from, softmax.segments.Length(segment), width, width - column, softmax.logarithm, to);
+        SoftmaxDown(from, softmax.segments.Length(segment), width, width - column, softmax.logarithm, to, totals);
       }
     }
   });
 }
 
-void SoftmaxImpl(const Softmax& softmax) {
-  softmax.input->type() == DType::FP32 ? SoftmaxOf<float>(softmax) : SoftmaxOf<double>(softmax);
+void SoftmaxImpl(const SoftmaxWithTotals& whole) {
+  whole.softmax.input->type() == DType::FP32 ? SoftmaxOf<float>(whole) : SoftmaxOf<double>(whole);
 }
 
 }  // namespace oarlock::cpu::HWY_NAMESPACE
@@ -87,7 +109,9 @@ namespace oarlock::cpu {
 
 HWY_EXPORT(SoftmaxImpl);
 
-void Launch(Cpu /*on*/, const Softmax& softmax) { HWY_DYNAMIC_DISPATCH(SoftmaxImpl)(softmax); }
+void Launch(Cpu /*on*/, const SoftmaxWithTotals& softmax) { HWY_DYNAMIC_DISPATCH(SoftmaxImpl)(softmax); }
+
+void Launch(Cpu on, const Softmax& softmax) { Launch(on, SoftmaxWithTotals{softmax, nullptr, nullptr}); }
 
 }  // namespace oarlock::cpu
 #endif

@@ -4,6 +4,8 @@ from . import nn
 from .arrays import *
 from .control_flow import *
 from .io import *
+from .loss import *
+from .metric_op import *
 from .nn import *
 from .recurrent import *
 from .sequence_lod import *

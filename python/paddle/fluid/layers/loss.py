@@ -1,0 +1,135 @@
+"""Losses. Labels and targets get no gradient, except from the losses of a difference."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..framework import Variable
+from ..layer_helper import LayerHelper, call
+from .reductions import reduce_mean
+
+__all__ = [
+    "bpr_loss",
+    "cross_entropy",
+    "huber_loss",
+    "kldiv_loss",
+    "log_loss",
+    "margin_rank_loss",
+    "mse_loss",
+    "rank_loss",
+    "sigmoid_cross_entropy_with_logits",
+    "smooth_l1",
+    "softmax_with_cross_entropy",
+    "square_error_cost",
+    "teacher_student_sigmoid_loss",
+]
+
+kIgnoreIndex = -100
+
+
+def softmax_with_cross_entropy(
+    logits: Variable,
+    label: Variable,
+    soft_label: bool = False,
+    ignore_index: int = kIgnoreIndex,
+    numeric_stable_mode: bool = True,
+    return_softmax: bool = False,
+    axis: int = -1,
+) -> Any:
+    """-log softmax(logits) at each label; with `return_softmax`, also the softmax. It is always stable."""
+    attrs = {
+        "soft_label": soft_label,
+        "ignore_index": ignore_index,
+        "numeric_stable_mode": numeric_stable_mode,
+        "axis": axis,
+    }
+    softmax, loss = LayerHelper("softmax_with_cross_entropy").call_many(
+        "softmax_with_cross_entropy", {"Logits": logits, "Label": label}, attrs, ["Softmax", "Loss"]
+    )
+    return (loss, softmax) if return_softmax else loss
+
+
+def cross_entropy(
+    input: Variable, label: Variable, soft_label: bool = False, ignore_index: int = kIgnoreIndex
+) -> Variable:
+    """-log input at each label, where the last axis of `input` holds probabilities."""
+    if not soft_label:
+        return cross_entropy2(input, label, ignore_index)
+    return call(
+        "cross_entropy", {"X": input, "Label": label}, {"soft_label": True, "ignore_index": ignore_index}, slot="Y"
+    )
+
+
+def cross_entropy2(input: Variable, label: Variable, ignore_index: int = kIgnoreIndex) -> Variable:
+    return LayerHelper("cross_entropy2").call_many(
+        "cross_entropy2", {"X": input, "Label": label}, {"ignore_index": ignore_index}, ["Y", "XShape", "MatchX"]
+    )[0]
+
+
+def sigmoid_cross_entropy_with_logits(
+    x: Variable, label: Variable, ignore_index: int = kIgnoreIndex, name: str | None = None, normalize: bool = False
+) -> Variable:
+    """With `normalize`, each loss is divided by the number of labels that are not ignored."""
+    attrs = {"ignore_index": ignore_index, "normalize": normalize}
+    return call("sigmoid_cross_entropy_with_logits", {"X": x, "Label": label}, attrs, name=name)
+
+
+def square_error_cost(input: Variable, label: Variable) -> Variable:
+    helper = LayerHelper("square_error_cost")
+    return helper.call("square", {"X": helper.call("elementwise_sub", {"X": input, "Y": label})})
+
+
+def mse_loss(input: Variable, label: Variable) -> Variable:
+    return reduce_mean(square_error_cost(input, label))
+
+
+def log_loss(input: Variable, label: Variable, epsilon: float = 1e-4, name: str | None = None) -> Variable:
+    return call("log_loss", {"Predicted": input, "Labels": label}, {"epsilon": epsilon}, name=name, slot="Loss")
+
+
+def huber_loss(input: Variable, label: Variable, delta: float) -> Variable:
+    inputs = {"X": input, "Y": label}
+    return LayerHelper("huber_loss").call_many("huber_loss", inputs, {"delta": delta}, ["Residual", "Out"])[1]
+
+
+def smooth_l1(
+    x: Variable,
+    y: Variable,
+    inside_weight: Variable | None = None,
+    outside_weight: Variable | None = None,
+    sigma: float | None = None,
+) -> Variable:
+    """One loss for each row. `inside_weight` scales the differences and `outside_weight` their losses."""
+    inputs = {"X": x, "Y": y, "InsideWeight": inside_weight, "OutsideWeight": outside_weight}
+    return LayerHelper("smooth_l1_loss").call_many("smooth_l1_loss", inputs, {"sigma": sigma}, ["Diff", "Out"])[1]
+
+
+def kldiv_loss(x: Variable, target: Variable, reduction: str = "mean", name: str | None = None) -> Variable:
+    """`x` holds logarithms of probabilities, and `target` probabilities."""
+    return call("kldiv_loss", {"X": x, "Target": target}, {"reduction": reduction}, name=name, slot="Loss")
+
+
+def rank_loss(label: Variable, left: Variable, right: Variable, name: str | None = None) -> Variable:
+    """`label` is the probability that the left one ranks higher."""
+    return call("rank_loss", {"Label": label, "Left": left, "Right": right}, name=name)
+
+
+def margin_rank_loss(
+    label: Variable, left: Variable, right: Variable, margin: float = 0.1, name: str | None = None
+) -> Variable:
+    """`label` is 1 if the left one ranks higher, and else -1."""
+    return LayerHelper("margin_rank_loss", name=name).call_many(
+        "margin_rank_loss", {"Label": label, "X1": left, "X2": right}, {"margin": margin}, ["Out", "Activated"]
+    )[0]
+
+
+def bpr_loss(input: Variable, label: Variable, name: str | None = None) -> Variable:
+    return call("bpr_loss", {"X": input, "Label": label}, name=name, slot="Y")
+
+
+def teacher_student_sigmoid_loss(
+    input: Variable, label: Variable, soft_max_up_bound: float = 15.0, soft_max_lower_bound: float = -15.0
+) -> Variable:
+    """No gradient reaches an input that is outside the bounds."""
+    attrs = {"soft_max_up_bound": soft_max_up_bound, "soft_max_lower_bound": soft_max_lower_bound}
+    return call("teacher_student_sigmoid_loss", {"X": input, "Label": label}, attrs, slot="Y")
