@@ -31,6 +31,11 @@ const std::vector<size_t>& Context::Sequences(Input input) const {
   const Tensor& tensor = (*this)[input];
   OARLOCK_CHECK(tensor.NumLevels() > 0, SlotName(input), " (", op_.inputs()[input.first].variable,
                 ") has no LoD, so no sequences; feed a LoDTensor that has their lengths");
+  const auto end = static_cast<int64_t>(tensor.lod().back().back());
+  const int64_t rows = tensor.dims().size() > 0 ? tensor.dims()[0] : kUnknown;
+  // Paddle marks an empty result by one row that is in no sequence.
+  OARLOCK_CHECK(end == rows || (end == 0 && rows == 1), "the sequences of ", SlotName(input), " end at row ", end,
+                " but it has the shape ", tensor.dims());
   return tensor.lod().back();
 }
 
