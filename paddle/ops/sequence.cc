@@ -1,21 +1,59 @@
-// Ops that work within each sequence of a batch, or give it other sequences.
+// Ops that reduce each sequence of a batch, repeat it, or give the batch other sequences.
 #include "paddle/core/lod.h"
-#include "paddle/ops/ops.h"
+#include "paddle/device/sequence_rows.h"
+#include "paddle/ops/ragged.h"
 
 namespace oarlock {
 namespace {
 
-class SequencePool final : public Op {
- public:
-  explicit SequencePool(Binder& binder) : Op(binder) { IgnoreOutputs({"MaxIndex"}); }
-
-  void Infer(Context& c) const override {
-    c.CheckRankAtLeast(x_, 1);
-    const Tensor& x = c[x_];
-    Tensor& out =
-        c.Shape(out_, x.type(), WithRows(x.dims(), c.building() ? kUnknown : std::ssize(c.Sequences(x_)) - 1));
-    if (x.NumLevels() > 1) out.set_lod({x.lod().begin(), x.lod().end() - 1});
+// Copies row i of `rows` to every row of segment i.
+void RepeatRows(const Context& c, const Tensor& rows, const Segments& segments, Tensor& out) {
+  const int64_t bytes = RowBytes(out);
+  Copier copier(c.device());
+  for (int64_t i = 0; i < segments.count; ++i) {
+    copier.Add(
+        {BytesOf(rows) + i * bytes, BytesOf(out) + segments.Begin(i) * bytes, bytes, segments.Length(i), 0, bytes});
   }
+  copier.Flush();
+}
+
+// The sum of each sequence's rows.
+Ref SumSequences(Backward& b, Ref rows, Ref like) {
+  return b.Call("sequence_pool", {{"X", b.ReshapeLike(rows, like)}}, {{"pooltype", std::string("SUM")}});
+}
+
+class Pooling : public Op {
+ public:
+  using Op::Op;
+
+ protected:
+  enum Pool { kAverage, kSum, kSqrt, kMax, kFirst, kLast };
+
+  static DDim PooledDims(const Context& c, Input x) {
+    c.CheckRankAtLeast(x, 1);
+    return WithRows(c[x].dims(), CountSequences(c, x));
+  }
+
+  // Copies the first or last row of each sequence to its pooled row, or back.
+  void CopyEnds(const Context& c, const Segments& sequences, const Tensor& from, Tensor& to, bool back) const {
+    const int64_t bytes = RowBytes(to);
+    Copier copier(c.device());
+    for (int64_t i = 0; i < sequences.count; ++i) {
+      if (sequences.Length(i) == 0) continue;
+      const int64_t row = pool_ == kFirst ? sequences.Begin(i) : sequences.Begin(i + 1) - 1;
+      copier.Add({BytesOf(from) + (back ? i : row) * bytes, BytesOf(to) + (back ? row : i) * bytes, bytes});
+    }
+    copier.Flush();
+  }
+
+  int pool_ = Choice("pooltype", "AVERAGE", {"AVERAGE", "SUM", "SQRT", "MAX", "FIRST", "LAST"});
+};
+
+class SequencePool final : public Pooling {
+ public:
+  explicit SequencePool(Binder& binder) : Pooling(binder) { IgnoreOutputs({"MaxIndex"}); }
+
+  void Infer(Context& c) const override { KeepOuterLevels(c[x_], c.Shape(out_, c[x_].type(), PooledDims(c, x_))); }
 
   void Compute(Context& c) const override {
     const Tensor& x = c[x_];
@@ -25,22 +63,80 @@ class SequencePool final : public Op {
       return c.device().Run(Reduction{kKinds[pool_], &x, sequences, Extent(x.dims(), 1), &c[out_], pad_});
     }
     c.device().Fill(c[out_], pad_);
-    const int64_t bytes = RowBytes(x);
-    Copier copier(c.device());
-    for (int64_t i = 0; i < sequences.count; ++i) {
-      const int64_t row = pool_ == kFirst ? sequences.Begin(i) : sequences.Begin(i + 1) - 1;
-      if (sequences.Length(i) > 0) copier.Add({BytesOf(x) + row * bytes, BytesOf(c[out_]) + i * bytes, bytes});
-    }
-    copier.Flush();
+    CopyEnds(c, sequences, x, c[out_], false);
+  }
+
+  void Gradient(Backward& b) const override {
+    Backward::Arguments arguments{{"X", b[x_]}, {"Out@GRAD", b.Grad(out_)}};
+    if (pool_ == kMax) arguments.emplace_back("Out", b[out_]);
+    b.Set(x_, b.Call(pool_ == kMax ? "sequence_max_grad" : "sequence_pool_grad", arguments, b.attrs(), "X@GRAD"));
   }
 
  private:
-  enum Pool { kAverage, kSum, kSqrt, kMax, kFirst, kLast };
-
   Input x_ = In("X", kNumbers);
   Output out_ = Out("Out");
-  int pool_ = Choice("pooltype", "AVERAGE", {"AVERAGE", "SUM", "SQRT", "MAX", "FIRST", "LAST"});
   double pad_ = RealAttr(*this, "pad_value", 0);
+};
+
+class SequencePoolGradient final : public Pooling {
+ public:
+  explicit SequencePoolGradient(Binder& binder) : Pooling(binder) {
+    OARLOCK_CHECK(pool_ != kMax, "the gradient of a maximum is sequence_max_grad");
+  }
+
+  void Infer(Context& c) const override {
+    c.CheckShape(upstream_, PooledDims(c, x_));
+    c.ShapeLike(out_, c[x_]).set_type(c[upstream_].type());
+  }
+
+  void Compute(Context& c) const override {
+    const Tensor& upstream = c[upstream_];
+    const Segments sequences = Segments::Of(c.Sequences(x_));
+    if (pool_ == kSum) return RepeatRows(c, upstream, sequences, c[out_]);
+    if (pool_ >= kFirst) {
+      c.device().Fill(c[out_], 0);
+      return CopyEnds(c, sequences, upstream, c[out_], true);
+    }
+    const Temporary lengths(c, Lengths(Spans(c, x_)));
+    Temporary shares(c, upstream.type(), upstream.dims());
+    c.Apply(share_, {{&upstream}, {&lengths}}, {&shares});
+    RepeatRows(c, shares, sequences, c[out_]);
+  }
+
+  void Gradient(Backward& b) const override {
+    Backward::Attrs attrs = b.attrs();
+    attrs["pad_value"] = 0.F;
+    b.Set(upstream_, b.Call("sequence_pool", {{"X", b.ReshapeLike(b.Grad(out_), b[x_])}}, attrs));
+  }
+
+ private:
+  Input x_ = ShapeIn("X");
+  Input upstream_ = In("Out@GRAD", kFloats);
+  Output out_ = Out("X@GRAD");
+  Expression share_ = Term::Input(0) / (pool_ == kSqrt ? Sqrt(Term::Input(1)) : Term::Input(1));
+};
+
+class SequenceMaxGradient final : public Pooling {
+ public:
+  using Pooling::Pooling;
+
+  void Infer(Context& c) const override {
+    for (const Input pooled : {maxima_, upstream_}) {
+      c.CheckSameType(x_, pooled);
+      c.CheckShape(pooled, PooledDims(c, x_));
+    }
+    c.ShapeLike(out_, c[x_]);
+  }
+
+  void Compute(Context& c) const override {
+    c.device().Run(RouteToMaxima{&c[x_], Segments::Of(c.Sequences(x_)), &c[maxima_], &c[upstream_], &c[out_]});
+  }
+
+ private:
+  Input x_ = In("X", kReals);
+  Input maxima_ = In("Out", kReals);
+  Input upstream_ = In("Out@GRAD", kReals);
+  Output out_ = Out("X@GRAD");
 };
 
 class SequenceSoftmax final : public Op {
@@ -51,8 +147,17 @@ class SequenceSoftmax final : public Op {
     OARLOCK_CHECK(Agree(Extent(c[x_].dims(), 1), 1), "X must have one element in each row");
     c.ShapeLike(out_, c[x_]);
   }
+
   void Compute(Context& c) const override {
     c.device().Run(Softmax{&c[x_], Segments::Of(c.Sequences(x_)), 1, &c[out_]});
+  }
+
+  void Gradient(Backward& b) const override {
+    const Term y = Term::Input(1);
+    const Term dy = Term::Input(2);
+    const Ref sums = SumSequences(b, b.Formula(y * dy, {{}, b[out_], b.Grad(out_)}), b[out_]);
+    const Ref total = b.Call("sequence_expand_as", {{"X", sums}, {"Y", b[out_]}});
+    b.Set(x_, b.Formula((dy - Term::Input(0)) * y, {total, b[out_], b.Grad(out_)}));
   }
 
  private:
@@ -60,34 +165,63 @@ class SequenceSoftmax final : public Op {
   Output out_ = Out("Out");
 };
 
-class SequenceExpand final : public Op {
+// The entries of X, which are its sequences or else its rows, and how often each repeats.
+class Expansion : public Op {
  public:
   using Op::Op;
 
-  void Infer(Context& c) const override {
-    c.CheckRankAtLeast(x_, 1);
-    const Tensor& x = c[x_];
-    OARLOCK_CHECK(x.NumLevels() <= 1, "X can have one level of LoD at most");
-    Tensor& out = c.ShapeLike(out_, x).Resize(WithRows(x.dims(), kUnknown));
-    if (c.building()) return;
+ protected:
+  static Segments Entries(const Context& c, Input x) {
+    return c[x].NumLevels() > 0 ? Segments::Of(c.Sequences(x)) : Segments::Even(c[x].dims()[0], 1);
+  }
+
+  Segments Repeats(const Context& c) const {
+    const LoD& lod = c[y_].lod();
+    if (level_ == -1) return Segments::Of(lod.empty() ? c.Sequences(y_) : lod.back());
+    OARLOCK_CHECK(level_ >= 0 && level_ < std::ssize(lod), "ref_level is ", level_, " but Y has ", lod.size(),
+                  " LoD levels");
+    return Segments::Of(lod[level_]);
+  }
+
+  DDim ExpandedDims(const Context& c, Input x) const {
+    c.CheckRankAtLeast(x, 1);
+    OARLOCK_CHECK(c[x].NumLevels() <= 1, "X can have one level of LoD at most");
+    if (c.building()) return WithRows(c[x].dims(), kUnknown);
     const Segments repeats = Repeats(c);
-    const Segments entries = Entries(x);
-    OARLOCK_CHECK(entries.count == repeats.count, "X has ", entries.count, x.NumLevels() > 0 ? " sequences" : " rows",
-                  " but that level of Y has ", repeats.count, " sequences");
-    out.mutable_dims()[0] = repeats.Rows();
-    if (x.NumLevels() == 0) return;
+    const Segments entries = Entries(c, x);
+    OARLOCK_CHECK(entries.count == repeats.count, "X has ", entries.count,
+                  c[x].NumLevels() > 0 ? " sequences" : " rows", " but that level of Y has ", repeats.count,
+                  " sequences");
+    int64_t rows = 0;
+    for (int64_t i = 0; i < repeats.count; ++i) rows += repeats.Length(i) * entries.Length(i);
+    return WithRows(c[x].dims(), rows);
+  }
+
+ private:
+  Input y_ = ShapeIn("Y");
+  int level_ = Attr("ref_level", -1);
+};
+
+class SequenceExpand final : public Expansion {
+ public:
+  using Expansion::Expansion;
+
+  void Infer(Context& c) const override {
+    Tensor& out = c.ShapeLike(out_, c[x_]).Resize(ExpandedDims(c, x_));
+    if (c.building() || out.NumLevels() == 0) return;
+    const Segments repeats = Repeats(c);
+    const Segments entries = Entries(c, x_);
     LoD lod = EmptyBatchLoD(1);
     lod[0].reserve(repeats.Rows() + 1);
     for (int64_t i = 0; i < repeats.count; ++i) {
       for (int64_t left = repeats.Length(i); left > 0; --left) lod[0].push_back(lod[0].back() + entries.Length(i));
     }
-    out.mutable_dims()[0] = static_cast<int64_t>(lod[0].back());
     out.set_lod(std::move(lod));
   }
 
   void Compute(Context& c) const override {
     const Segments repeats = Repeats(c);
-    const Segments entries = Entries(c[x_]);
+    const Segments entries = Entries(c, x_);
     const int64_t row_bytes = RowBytes(c[x_]);
     char* to = BytesOf(c[out_]);
     Copier copier(c.device());
@@ -100,22 +234,144 @@ class SequenceExpand final : public Op {
   }
 
  private:
-  static Segments Entries(const Tensor& x) {
-    return x.NumLevels() > 0 ? Segments::Of(x.lod()[0]) : Segments::Even(x.dims()[0], 1);
+  Input x_ = In("X");
+  Output out_ = Out("Out");
+};
+
+class SequenceExpandGradient final : public Expansion {
+ public:
+  using Expansion::Expansion;
+
+  void Infer(Context& c) const override {
+    c.CheckShape(upstream_, ExpandedDims(c, x_));
+    c.ShapeLike(out_, c[x_]).set_type(c[upstream_].type());
   }
 
-  Segments Repeats(const Context& c) const {
-    if (level_ == -1) return Segments::Of(c.Sequences(y_));
-    const LoD& lod = c[y_].lod();
-    OARLOCK_CHECK(level_ >= 0 && level_ < std::ssize(lod), "ref_level is ", level_, " but Y has ", lod.size(),
-                  " LoD levels");
-    return Segments::Of(lod[level_]);
+  void Compute(Context& c) const override {
+    const Segments repeats = Repeats(c);
+    if (c[x_].NumLevels() == 0) {
+      return c.device().Run(Reduction{Reduction::kSum, &c[upstream_], repeats, Extent(c[x_].dims(), 1), &c[out_]});
+    }
+    const Segments entries = Entries(c, x_);
+    std::vector<int64_t> sources;
+    sources.reserve(c[upstream_].dims()[0]);
+    for (int64_t i = 0; i < repeats.count; ++i) {
+      for (int64_t left = repeats.Length(i); left > 0; --left) {
+        for (int64_t row = entries.Begin(i); row < entries.Begin(i + 1); ++row) sources.push_back(row);
+      }
+    }
+    const Temporary indices(c, sources);
+    c.device().Fill(c[out_], 0);
+    c.device().Run(ScatterAdd{&c[upstream_], &indices, &c[out_]});
   }
 
+ private:
+  Input x_ = ShapeIn("X");
+  Input upstream_ = In("Out@GRAD", kFloats);
+  Output out_ = Out("X@GRAD");
+};
+
+class SequenceExpandAs final : public Op {
+ public:
+  using Op::Op;
+
+  void Infer(Context& c) const override {
+    c.CheckRankAtLeast(x_, 1);
+    const int64_t count = CountSequences(c, y_);
+    OARLOCK_CHECK(Agree(c[x_].dims()[0], count), "X has ", c[x_].dims()[0], " rows but Y has ", count, " sequences");
+    const int64_t rows = c.building() ? kUnknown : Segments::Of(c.Sequences(y_)).Rows();
+    c.Shape(out_, c[x_].type(), WithRows(c[x_].dims(), rows)).ShareLoDWith(c[y_]);
+  }
+
+  void Compute(Context& c) const override { RepeatRows(c, c[x_], Segments::Of(c.Sequences(y_)), c[out_]); }
+  void Gradient(Backward& b) const override { b.Set(x_, b.ReshapeLike(SumSequences(b, b.Grad(out_), b[out_]), b[x_])); }
+
+ private:
   Input x_ = In("X");
   Input y_ = ShapeIn("Y");
   Output out_ = Out("Out");
-  int level_ = Attr("ref_level", -1);
+};
+
+// Sequence i of Ids names columns in row i of a matrix.
+class Scattering : public Op {
+ public:
+  using Op::Op;
+
+ protected:
+  void CheckFit(const Context& c, Input matrix, Input updates) const {
+    c.CheckRank(matrix, 2);
+    c.CheckSameType(matrix, updates);
+    const int64_t count = CountSequences(c, ids_);
+    OARLOCK_CHECK(Agree(c[matrix].dims()[0], count), "there are ", c[matrix].dims()[0], " rows but Ids has ", count,
+                  " sequences");
+    CheckOnePerRow(c, ids_);
+    OARLOCK_CHECK(Agree(Extent(c[updates].dims()), Extent(c[ids_].dims())), "there must be one update for each id");
+  }
+
+  // The elements that the ids name; -1 for an id that is in no sequence.
+  std::vector<int64_t> Positions(const Context& c, int64_t columns) const {
+    const std::vector<int64_t> ids = c.Integers(ids_);
+    const Segments sequences = Segments::Of(c.Sequences(ids_));
+    std::vector<int64_t> positions(ids.size(), -1);
+    for (int64_t i = 0; i < sequences.count; ++i) {
+      for (int64_t at = sequences.Begin(i); at < sequences.Begin(i + 1); ++at) {
+        CheckId("id", ids[at], columns);
+        positions[at] = i * columns + ids[at];
+      }
+    }
+    return positions;
+  }
+
+  Input ids_ = In("Ids", kIndices);
+};
+
+class SequenceScatter final : public Scattering {
+ public:
+  using Scattering::Scattering;
+
+  void Infer(Context& c) const override {
+    CheckFit(c, x_, updates_);
+    c.ShapeLike(out_, c[x_]);
+  }
+
+  void Compute(Context& c) const override {
+    const Temporary positions(c, Positions(c, c[x_].dims()[1]));
+    Tensor elements = Reshaped(c[out_], {c[out_].numel()});
+    c.Apply(copy_, {{&c[x_]}}, {&c[out_]});
+    c.device().Run(ScatterAdd{&c[updates_], &positions, &elements, -1});
+  }
+
+  void Gradient(Backward& b) const override {
+    b.Set(x_, b.Grad(out_));
+    if (b.Wants(updates_)) b.Delegate();
+  }
+
+ private:
+  Input x_ = In("X", kReals | kIndices);
+  Input updates_ = In("Updates", kReals | kIndices);
+  Output out_ = Out("Out");
+  Expression copy_ = Term::Input(0);
+};
+
+class SequenceScatterGradient final : public Scattering {
+ public:
+  using Scattering::Scattering;
+
+  void Infer(Context& c) const override {
+    CheckFit(c, upstream_, updates_);
+    c.ShapeLike(out_, c[updates_]);
+  }
+
+  void Compute(Context& c) const override {
+    const Temporary positions(c, Positions(c, c[upstream_].dims()[1]));
+    const Tensor elements = Reshaped(c[upstream_], {c[upstream_].numel()});
+    c.device().Run(Gather{&elements, &positions, &c[out_], -1});
+  }
+
+ private:
+  Input updates_ = ShapeIn("Updates");
+  Input upstream_ = In("Out@GRAD", kReals);
+  Output out_ = Out("Updates@GRAD");
 };
 
 class LoDReset final : public Op {
@@ -157,8 +413,14 @@ class LoDReset final : public Op {
 
 OARLOCK_REGISTER_OPS {
   Register<SequencePool>("sequence_pool", "Reduces each sequence to one row.");
+  Register<SequencePoolGradient>("sequence_pool_grad", "Spreads each pooled row's gradient over its sequence.");
+  Register<SequenceMaxGradient>("sequence_max_grad", "Gives each maximum's gradient to the first row that has it.");
   Register<SequenceSoftmax>("sequence_softmax", "Softmax within each sequence.");
   Register<SequenceExpand>("sequence_expand", "Repeats each entry of X as often as its sequence in Y is long.");
+  Register<SequenceExpandGradient>("sequence_expand_grad", "Sums the gradients of each entry's copies.");
+  Register<SequenceExpandAs>("sequence_expand_as", "Repeats each row of X to fill its sequence in Y.");
+  Register<SequenceScatter>("sequence_scatter", "Adds sequence i of Updates to row i of X, at the columns Ids.");
+  Register<SequenceScatterGradient>("sequence_scatter_grad", "The gradient at the elements that Ids name.");
   Register<LoDReset>("lod_reset", "X with another LoD, or with one more level.");
 }
 
