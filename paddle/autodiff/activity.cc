@@ -20,12 +20,13 @@ std::vector<bool> Reached(const std::vector<std::vector<int>>& edges, std::vecto
 Activity::Activity(const Graph& graph, const GradientRequest& request)
     : forwards_(graph.values.size()), backwards_(graph.values.size()) {
   const std::set<std::string> sources(request.sources.begin(), request.sources.end());
+  std::set<std::string> stopped_once = request.stopped_at_first;
   std::vector<int> starts;
   for (const Value& value : graph.values) {
     const bool floats = value.var != nullptr && Contains(kFloats, value.var->GetDataType()) &&
                         value.var->GetType() != DType::LOD_RANK_TABLE;
     if (sources.contains(value.name)) starts.push_back(static_cast<int>(differentiable_.size()));
-    differentiable_.push_back(floats && !request.stopped.contains(value.name));
+    differentiable_.push_back(stopped_once.erase(value.name) == 0 && floats && !request.stopped.contains(value.name));
   }
   Connect(graph.nodes);
   varied_ = Reached(forwards_, std::move(starts));

@@ -241,6 +241,7 @@ class Differentiation {
     for (const Node& node : graph_.nodes) read.insert(node.inputs.begin(), node.inputs.end());
     for (const ValueId value : graph_.from_scope) {
       const Value& each = graph_.values[value];
+      if (root_.FindVarRecursive(each.name) != each.var) continue;
       if (each.persistable || read.contains(value) || !firsts.contains(each.name)) firsts[each.name] = value;
     }
 

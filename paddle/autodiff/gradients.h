@@ -18,6 +18,7 @@ struct GradientRequest {
   std::set<std::string> stopped;                           // No gradient reaches these variables.
   std::map<std::string, std::pair<float, float>> clipped;  // Limits for these variables' gradients.
   bool allow_sparse = false;                               // A gradient may be selected rows.
+  std::set<std::string> stopped_at_first;  // None reaches their first values, but later ones pass gradients on.
 };
 
 // Appends the ops that compute the gradient of the targets' sum, and returns the gradient's name for each source that

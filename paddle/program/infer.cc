@@ -9,7 +9,8 @@
 namespace oarlock {
 namespace {
 
-void Declare(const Variable& value, VarDesc& var) {
+// A loop or branch may not run, so a size that it changes outside itself is no longer known.
+void Declare(const Variable& value, VarDesc& var, bool from_inner_block) {
   if (!value.IsInitialized() || var.GetType() == DType::FETCH_LIST) return;
   var.SetType(value.Type());
   if (value.IsType<SelectedRows>()) {
@@ -19,7 +20,12 @@ void Declare(const Variable& value, VarDesc& var) {
   if (value.IsType<RankTable>() || (value.IsType<TensorArray>() && value.Get<TensorArray>().empty())) return;
   const Tensor& tensor = value.IsType<Tensor>() ? value.Get<Tensor>() : value.Get<TensorArray>()[0];
   var.SetDataType(tensor.type());
-  var.SetShape(paddle::framework::vectorize(tensor.dims()));
+  std::vector<int64_t> shape = paddle::framework::vectorize(tensor.dims());
+  const std::vector<int64_t> before = var.GetShape();
+  for (size_t axis = 0; from_inner_block && before.size() == shape.size() && axis < shape.size(); ++axis) {
+    if (!Agree(shape[axis], before[axis])) shape[axis] = kUnknown;
+  }
+  var.SetShape(shape);
   var.SetLoDLevel(static_cast<int>(tensor.NumLevels()));
 }
 
@@ -49,7 +55,7 @@ void Infer(OpDesc& desc) {
   }
   for (size_t i = 0; i < op->outputs().size(); ++i) {
     const std::string& name = op->outputs()[i].variable;
-    if (!name.empty()) Declare(values[inputs + i], DeclarationFor(desc, name));
+    if (!name.empty()) Declare(values[inputs + i], DeclarationFor(desc, name), !desc.Block()->HasVar(name));
   }
 }
 

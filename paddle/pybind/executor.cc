@@ -1,5 +1,6 @@
 #include "paddle/fluid/framework/executor.h"
 
+#include "paddle/ops/host_function.h"
 #include "paddle/pybind/bindings.h"
 #include "paddle/runtime/plan_cache.h"
 
@@ -26,6 +27,8 @@ std::string_view NameOf(py::handle object, std::vector<py::object>& held) {
 void Feed(std::string_view name, py::object& value, Variable& slot) {
   if (!py::isinstance<py::array>(value)) {
     if (py::isinstance<Tensor>(value)) return void(*slot.GetMutable<Tensor>() = value.cast<const Tensor&>());
+    if (py::isinstance<SelectedRows>(value))
+      return void(*slot.GetMutable<SelectedRows>() = value.cast<const SelectedRows&>());
     if (py::isinstance<TensorArray>(value))
       return void(*slot.GetMutable<TensorArray>() = value.cast<const TensorArray&>());
   }
@@ -116,6 +119,16 @@ void BindExecutor(py::module_& module) {
       .def(py::init<const Place&>())
       .def("run", &Run)
       .def("close", &Executor::Close);
+  module.def("register_host_function", [](py::function function) {
+    return RegisterHostFunction([kept = function.release()](const std::vector<Tensor>& arguments) {
+      const py::gil_scoped_acquire locked;
+      py::list given;
+      for (const Tensor& argument : arguments) given.append(Tensor(argument));
+      std::vector<Tensor> results;
+      for (const py::handle result : py::list(kept(given))) results.push_back(result.cast<Tensor>());
+      return results;
+    });
+  });
   module.def("set_one_element_class", [](py::object subclass) { one_element_class = subclass.release(); });
 }
 

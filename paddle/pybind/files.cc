@@ -2,6 +2,7 @@
 #include <sstream>
 
 #include "paddle/io/model_file.h"
+#include "paddle/io/tensor_file.h"
 #include "paddle/pybind/bindings.h"
 
 namespace oarlock::python {
@@ -31,6 +32,11 @@ Weights Read(const Declarations& vars, const py::object& source, bool combined) 
 
 void BindFiles(py::module_& module) {
   module.def("read_program", &ReadProgram);
+  module.def("read_tensor", [](const Path& folder, const std::string& name) {
+    Tensor tensor;
+    ReadFile(PathInFolder(folder, name), [&](std::istream& stream) { tensor = ReadTensor(stream); });
+    return tensor;
+  });
   module.def("read_file", [](const Path& path) {
     std::ostringstream contents;
     ReadFile(path, [&](std::istream& stream) { contents << stream.rdbuf(); });

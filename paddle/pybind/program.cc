@@ -236,13 +236,17 @@ void BindProgram(py::module_& module) {
       .def("forward_only", &ForwardOnly);
   DefineForms(program);
 
-  module.def("append_gradients",
-             [](ProgramDesc& self, int block, std::vector<std::string> targets, std::vector<std::string> seeds,
-                std::vector<std::string> sources, std::set<std::string> stopped,
-                decltype(GradientRequest::clipped) clipped, bool allow_sparse) {
-               return AppendGradients(self, {block, std::move(targets), std::move(seeds), std::move(sources),
-                                             std::move(stopped), std::move(clipped), allow_sparse});
-             });
+  py::class_<GradientRequest>(module, "GradientRequest")
+      .def(py::init())
+      .def_readwrite("block", &GradientRequest::block)
+      .def_readwrite("targets", &GradientRequest::targets)
+      .def_readwrite("target_gradients", &GradientRequest::target_gradients)
+      .def_readwrite("sources", &GradientRequest::sources)
+      .def_readwrite("stopped", &GradientRequest::stopped)
+      .def_readwrite("stopped_at_first", &GradientRequest::stopped_at_first)
+      .def_readwrite("clipped", &GradientRequest::clipped)
+      .def_readwrite("allow_sparse", &GradientRequest::allow_sparse);
+  module.def("append_gradients", &AppendGradients);
   module.def("describe_ops", [] {
     py::dict ops;
     for (const OpInfo* info : AllOps()) ops[info->type.c_str()] = Describe(*info);

@@ -2,6 +2,8 @@
 
 from . import (
     backward,
+    clip,
+    compiler,
     core,
     executor,
     framework,
@@ -9,11 +11,13 @@ from . import (
     io,
     layer_helper,
     layers,
+    optimizer,
     param_attr,
     regularizer,
     unique_name,
 )
 from .backward import gradients
+from .compiler import BuildStrategy, CompiledProgram, ExecutionStrategy, ParallelExecutor
 from .core import CPUPlace, CUDAPlace, LoDTensor, LoDTensorArray, Scope, Tensor
 from .executor import Executor, global_scope, scope_guard
 from .framework import (
@@ -32,5 +36,6 @@ from .framework import (
     set_flags,
 )
 from .input import data, embedding
+from .io import load, load_program_state, save, set_program_state
 from .lod_tensor import create_lod_tensor, create_random_int_lodtensor
 from .param_attr import ParamAttr

@@ -25,12 +25,14 @@ def _append_gradients(
         raise ValueError("the targets belong to different programs")
     block = program.current_block()
     variables = list(program.list_vars())
-    stopped = {var.name for var in variables if var.stop_gradient} - set(_names(targets)) | set(_names(no_grad_set))
-    clipped = {var.name: (var.error_clip.min, var.error_clip.max) for var in variables if var.error_clip is not None}
-    seed_names = ["" if seed is None else seed.name for seed in seeds]
-    found = _core.append_gradients(
-        program.desc, block.idx, _names(targets), seed_names, sources, stopped, clipped, allow_sparse
-    )
+    request = _core.GradientRequest()
+    request.block, request.targets, request.sources = block.idx, _names(targets), sources
+    request.target_gradients = ["" if seed is None else seed.name for seed in seeds]
+    request.stopped = {var.name for var in variables if var.stop_gradient} - {*request.targets} | {*_names(no_grad_set)}
+    request.stopped_at_first = {var.name for var in variables if var._starts_constant} - {*sources}
+    request.clipped = {var.name: (var.error_clip.min, var.error_clip.max) for var in variables if var.error_clip}
+    request.allow_sparse = allow_sparse
+    found = _core.append_gradients(program.desc, request)
     program._sync_with_cpp()
     return {source: block.var(gradient) for source, gradient in found.items()}
 

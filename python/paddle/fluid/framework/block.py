@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -30,6 +31,15 @@ class Block:
     @property
     def forward_block_idx(self) -> int:
         return self.desc.get_forward_block_idx()
+
+    @contextlib.contextmanager
+    def as_current(self) -> Iterator[None]:
+        """Layers add to this block for a while, even if one inside it is being built."""
+        previous, self.program.current_block_idx = self.program.current_block_idx, self.idx
+        try:
+            yield
+        finally:
+            self.program.current_block_idx = previous
 
     def has_var(self, name: str) -> bool:
         return name in self.vars

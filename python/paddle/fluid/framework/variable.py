@@ -20,7 +20,13 @@ class Variable(Arithmetic):
     """A name in a block, with its declared shape and type. It has no value until a program runs."""
 
     # What a clone takes over, apart from the description.
-    _PYTHON_STATE: tuple[str, ...] = ("stop_gradient", "is_data", "error_clip", "belong_to_optimizer")
+    _PYTHON_STATE: tuple[str, ...] = (
+        "stop_gradient",
+        "_starts_constant",
+        "is_data",
+        "error_clip",
+        "belong_to_optimizer",
+    )
 
     def __init__(
         self,
@@ -44,6 +50,7 @@ class Variable(Arithmetic):
         self.op: Operator | None = None
         self.error_clip = error_clip
         self.stop_gradient = stop_gradient
+        self._starts_constant = False  # It stopped gradients until a loop or branch wrote it.
         self.is_data = is_data
         self.belong_to_optimizer = belong_to_optimizer
 

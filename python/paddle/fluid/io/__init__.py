@@ -1,5 +1,14 @@
 """Saving and loading."""
 
+from .checkpoint import (
+    get_program_parameter,
+    get_program_persistable_vars,
+    is_belong_to_optimizer,
+    load,
+    load_program_state,
+    save,
+    set_program_state,
+)
 from .inference_model import append_fetch_ops, load_inference_model, prepend_feed_ops, save_inference_model
 from .variables import (
     is_parameter,

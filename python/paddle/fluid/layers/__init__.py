@@ -4,6 +4,8 @@ from . import nn
 from .arrays import *
 from .control_flow import *
 from .io import *
+from .learning_rate_scheduler import *
+from .learning_rate_scheduler import _decay_step_counter
 from .loss import *
 from .metric_op import *
 from .nn import *

@@ -6,7 +6,7 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
-from ..framework import Block, Variable, VarType, default_main_program
+from ..framework import Block, Variable, VarType, default_main_program, dtype_is_floating
 from ..layer_helper import LayerHelper
 
 __all__ = ["ConditionalBlock", "While"]
@@ -27,9 +27,8 @@ def _outer_variables(body: Block) -> tuple[list[str], list[str]]:
     reads = {name: None for op in body.ops for name in op.input_arg_names if not body.has_var(name)}
     writes = {name: None for op in body.ops for name in op.output_arg_names if not body.has_var(name)}
     for variable in map(body._var_recursive, writes):
-        # It began as a constant, but now takes values that may have gradients.
-        if variable.stop_gradient and not variable.is_data and not variable.persistable:
-            variable.stop_gradient = False
+        if variable.stop_gradient and dtype_is_floating(variable.dtype):
+            variable.stop_gradient, variable._starts_constant = False, True
     return list(reads), list(writes)
 
 

@@ -2,6 +2,7 @@
 
 from .dense import *  # noqa: F403
 from .elementwise import *  # noqa: F403
+from .gradient_tools import *  # noqa: F403
 from .loss import *  # noqa: F403
 from .ops import *  # noqa: F403
 from .random import *  # noqa: F403

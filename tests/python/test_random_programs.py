@@ -1,0 +1,133 @@
+"""Seeded random programs with nested loops and branches, overwritten variables, arrays and ragged sequences.
+
+Set OARLOCK_RANDOM_PROGRAMS for a longer run.
+"""
+
+import os
+import random
+
+import numpy as np
+import pytest
+
+from paddle import fluid
+from paddle.fluid import layers
+from support import check_gradients, close, sequences, start
+
+SEEDS = range(int(os.environ.get("OARLOCK_RANDOM_PROGRAMS", 150)))
+WIDTH = 3
+
+
+class Generator:
+    """Every value in a pool has one row for each sequence of the batch, and stays within about [-2, 2]."""
+
+    def __init__(self, seed):
+        self.random = random.Random(seed)
+        numbers = np.random.RandomState(seed)
+        lengths = [self.random.randrange(4) for _ in range(self.random.randint(1, 3))]
+        self.feed = {
+            "x": numbers.uniform(-1, 1, (len(lengths), WIDTH)),
+            "w": numbers.uniform(-1, 1, (WIDTH, WIDTH)),
+            "b": numbers.uniform(-1, 1, WIDTH),
+            "words": sequences(numbers.uniform(-1, 1, (sum(lengths), WIDTH)), lengths),
+        }
+        shapes = {"x": [None, WIDTH], "w": [WIDTH, WIDTH], "b": [WIDTH], "words": [None, WIDTH]}
+        self.inputs = {name: fluid.data(name, shape, "float64", int(name == "words")) for name, shape in shapes.items()}
+        for variable in self.inputs.values():
+            variable.stop_gradient = False
+        pool = [self.inputs["x"], layers.cos(self.inputs["x"])]
+        self.array = layers.array_write(pool[1], self.number(0))
+        self.statements(pool, depth=0, count=6)
+        self.results = [*pool[-3:], pool[1], self.read_array()]
+        self.loss = layers.sums([layers.reduce_sum(layers.sin(each + n)) for n, each in enumerate(self.results)])
+
+    def number(self, value):
+        return layers.fill_constant([1], "int64", value)
+
+    def read_array(self):
+        return layers.array_read(self.array, self.number(self.random.randrange(9)) % layers.array_length(self.array))
+
+    def value(self, pool):
+        a, b = self.random.choice(pool), self.random.choice(pool)
+        return self.random.choice(
+            [
+                lambda: layers.tanh(layers.mul(a, self.inputs["w"]) + self.inputs["b"]),
+                lambda: layers.sin(layers.matmul(a, self.inputs["w"], transpose_y=True) + b),
+                lambda: layers.tanh(layers.sums([layers.mul(each, self.inputs["w"]) for each in (a, b)])),
+                lambda: layers.sigmoid(a * b - layers.reduce_mean(a)),
+                lambda: layers.softmax(a) * b,
+                lambda: (a + b) * 0.5,
+                lambda: layers.assign(a),
+                self.read_array,
+            ]
+        )()
+
+    def statements(self, pool, depth, count):
+        simple = [self.compute, self.compute, self.overwrite, self.write_array]
+        nested = [self.loop, self.branch, self.switch, self.recurrence]
+        for _ in range(count):
+            self.random.choice(simple + nested if depth < 3 else simple)(pool, depth + 1)
+
+    def body(self, pool, depth):
+        inner = list(pool)
+        self.statements(inner, depth, self.random.randint(1, 3))
+        return inner
+
+    def compute(self, pool, depth):
+        pool.append(self.value(pool))
+
+    def overwrite(self, pool, depth):
+        layers.assign(self.value(pool), self.random.choice(pool[1:]))
+
+    def write_array(self, pool, depth):
+        index = self.number(self.random.randrange(9)) % (layers.array_length(self.array) + 1)
+        layers.array_write(self.random.choice(pool), index, self.array)
+
+    def condition(self, pool):
+        return layers.reduce_mean(self.random.choice(pool)) > self.random.uniform(-0.3, 0.6)
+
+    def loop(self, pool, depth):
+        turns = self.random.randrange(4)
+
+        def turn(i, *state):
+            inner = self.body([*pool, *state], depth)
+            return i + 1, inner[-1], self.random.choice(inner)
+
+        state = [layers.assign(self.random.choice(pool)) for _ in range(2)]
+        pool += layers.while_loop(lambda i, *state: i < turns, turn, [self.number(0), *state])[1:]
+
+    def branch(self, pool, depth):
+        pool.append(layers.cond(self.condition(pool), *[lambda: self.body(pool, depth)[-1]] * 2))
+
+    def switch(self, pool, depth):
+        with layers.Switch() as switch, switch.case(self.condition(pool)):
+            self.overwrite(self.body(pool, depth), depth)
+
+    def recurrence(self, pool, depth):
+        rnn = layers.DynamicRNN()
+        with rnn.block():
+            word = rnn.step_input(self.inputs["words"])
+            state, static = rnn.memory(init=self.random.choice(pool)), rnn.static_input(self.random.choice(pool))
+            rnn.update_memory(state, new := layers.tanh(layers.mul(state, self.inputs["w"]) + word * static))
+            rnn.output(new)
+        pool.append(layers.sequence_pool(rnn(), self.random.choice(["average", "last"])))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_gradients_equal_finite_differences(seed):
+    program = Generator(seed)
+    check_gradients(program.loss, list(program.inputs.values()), program.feed)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_the_optimised_plan_equals_the_plain_one(seed):
+    program = Generator(seed)
+    gradients = fluid.gradients(program.loss, list(program.inputs.values()))
+    fetches = program.results + [each for each in gradients if each is not None]
+    optimised = start().run(feed=program.feed, fetch_list=fetches)
+    fluid.set_flags({"FLAGS_optimize_plans": False})
+    try:
+        plain = start().run(feed=program.feed, fetch_list=fetches)
+    finally:
+        fluid.set_flags({"FLAGS_optimize_plans": True})
+    for got, want in zip(optimised, plain):
+        close(got, want, 1e-10)
