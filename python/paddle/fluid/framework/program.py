@@ -114,6 +114,9 @@ class Program:
         """A copy. One for testing has no backward or optimiser ops, and its ops have `is_test` set."""
         return self._derived(self.desc.forward_only() if for_test else core.ProgramDesc(self.desc))
 
+    def __deepcopy__(self, memo: Any) -> Program:
+        return self.clone()
+
     def _inference_optimize(self, prune_read_op: bool = True) -> Program:
         program = self.clone(for_test=True)
         if prune_read_op:

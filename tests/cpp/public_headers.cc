@@ -1,0 +1,5 @@
+#include "paddle/fluid/framework/executor.h"
+#include "paddle/fluid/framework/init.h"
+#include "paddle/fluid/inference/api/paddle_inference_api.h"
+#include "paddle/fluid/inference/io.h"
+#include "paddle_inference_api.h"
