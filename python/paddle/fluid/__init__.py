@@ -4,7 +4,9 @@ from . import (
     backward,
     clip,
     compiler,
+    contrib,
     core,
+    data_feeder,
     executor,
     framework,
     initializer,
@@ -13,12 +15,14 @@ from . import (
     layers,
     optimizer,
     param_attr,
+    reader,
     regularizer,
     unique_name,
 )
 from .backward import gradients
 from .compiler import BuildStrategy, CompiledProgram, ExecutionStrategy, ParallelExecutor
 from .core import CPUPlace, CUDAPlace, LoDTensor, LoDTensorArray, Scope, Tensor
+from .data_feeder import DataFeeder
 from .executor import Executor, global_scope, scope_guard
 from .framework import (
     Program,

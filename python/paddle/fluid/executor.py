@@ -100,10 +100,11 @@ class Executor:
             return program._run(self, feed, fetch_list, scope, return_numpy, return_merged)
         if type(feed) is not dict:
             feed = _as_dict(feed)
-        for feeder in program._feeders:
-            feed = {**feeder(), **feed}
         if use_prune:
             program, fetch_list = _pruned(program, feed, fetch_list)
+        if program._feeders:
+            for feeder in program._feeders_beside(feed):
+                feed = {**feeder(), **feed}
         return self._core.run(program.desc, scope, feed, fetch_list, return_numpy)
 
 

@@ -19,6 +19,7 @@ from .environment import (
     require_version,
     set_flags,
 )
+from .feeder import Feeder
 from .operator import Operator, OpRole, as_list, name_scope
 from .program import Program
 from .variable import Parameter, Variable, grad_var_name

@@ -1,11 +1,12 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from .. import core
 from .block import Block
+from .feeder import Feeder
 from .operator import Operator, OpRole, as_list
 from .variable import Parameter, Variable
 
@@ -26,7 +27,7 @@ class Program:
         self._op_role_var: list[str] = []
         self._pruned: dict[Any, Program] = {}  # For Executor.run(use_prune=True).
         # Each gives more feeds for a run, if a reader is attached to the program.
-        self._feeders: list[Callable[[], dict[str, Any]]] = []
+        self._feeders: list[Feeder] = []
 
     @staticmethod
     def _construct_from_desc(desc: Any) -> Program:
@@ -97,6 +98,14 @@ class Program:
     def _lr_schedule_guard(self, is_with_opt: bool = False) -> contextlib.AbstractContextManager[None]:
         return self._role_guard(OpRole.LRSched | (OpRole.Optimize if is_with_opt else 0))
 
+    def _add_feeder(self, feeder: Feeder) -> None:
+        self._feeders.append(feeder)
+        self._pruned = {}
+
+    def _feeders_beside(self, fed: Collection[str]) -> list[Feeder]:
+        """The feeders to call in a run with those feeds. To feed one of a reader's variables is to replace it."""
+        return [feeder for feeder in self._feeders if not any(name in fed for name in feeder.names)]
+
     def _derived(self, desc: Any) -> Program:
         """A program of that description, with what only Python knows of this one."""
         program = Program._construct_from_desc(desc)
@@ -131,7 +140,11 @@ class Program:
         names = []
         for target in as_list(targets):
             names += target.output_arg_names if isinstance(target, Operator) else [_name_of(target)]
-        return self._derived(self.desc.pruned(as_list(feeded_var_names), names))
+        fed = as_list(feeded_var_names)
+        program = self._derived(self.desc.pruned(fed, names))
+        has_var = program.global_block().has_var
+        program._feeders = [feeder for feeder in self._feeders_beside(fed) if any(map(has_var, feeder.names))]
+        return program
 
     def to_string(self, throw_on_error: bool, with_details: bool = False) -> str:
         return self.desc.to_text()

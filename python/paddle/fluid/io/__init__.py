@@ -1,5 +1,8 @@
-"""Saving and loading."""
+"""Saving, loading and reading data."""
 
+from ...batch import batch
+from ...reader.decorator import *
+from ..reader import DataLoader, PyReader
 from .checkpoint import (
     get_program_parameter,
     get_program_persistable_vars,

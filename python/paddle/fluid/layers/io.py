@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..framework import DTypeLike, Variable, VarType, default_main_program
+from .readers import create_py_reader_by_data, double_buffer, py_reader, read_file
 
-__all__ = ["data"]
+__all__ = ["create_py_reader_by_data", "data", "double_buffer", "py_reader", "read_file"]
 
 
 def data(

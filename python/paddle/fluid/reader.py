@@ -1,0 +1,181 @@
+"""Loaders, which turn a Python generator into feeds on a thread."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+from ..batch import batch
+from ..reader.prefetch import Prefetcher, Reader, prefetch
+from . import core
+from .data_feeder import Field, check_field_count, feed_from_samples
+from .framework import Feeder, Variable, as_list, default_main_program
+
+__all__ = ["DataLoader", "PyReader"]
+
+_CPU = core.CPUPlace()
+
+
+def _feed_from_batch(fields: Sequence[Field], values: Any, place: Any) -> dict[str, Any]:
+    check_field_count(values, fields, "a batch (for lists of samples, use set_sample_list_generator)")
+    return {field.name: field.from_batch(value, place) for field, value in zip(fields, values)}
+
+
+class GeneratorLoader:
+    """Gives a list with a feed for each place when iterated, or else feeds the program between `start` and `reset`."""
+
+    def __init__(
+        self,
+        feed_list: Iterable[Variable | str | Field] | None = None,
+        capacity: int | None = None,
+        use_double_buffer: bool = True,
+        iterable: bool = True,
+        return_list: bool = False,
+        drop_last: bool = False,
+    ) -> None:
+        self._fields = [each if isinstance(each, Field) else Field.of(each) for each in feed_list or ()]
+        if not self._fields:
+            raise ValueError("a loader needs a feed_list: the variables that it feeds")
+        if capacity is None or capacity < 1:
+            raise ValueError(f"capacity, the number of batches to read ahead, must be positive, not {capacity}")
+        self._capacity, self._iterable, self._return_list, self._drop_last = capacity, iterable, return_list, drop_last
+        self._feeds: Reader | None = None
+        self._place_count = 1
+        self._pass: Any = None  # Of `start`, or of `next(loader)`.
+        if not iterable:
+            self._attach()
+
+    def _attach(self) -> None:
+        names = tuple(field.name for field in self._fields)
+        default_main_program()._add_feeder(Feeder(names, self._next_feed, self._drop_last))
+
+    @property
+    def iterable(self) -> bool:
+        return self._iterable
+
+    def _set(self, reader: Reader, convert: Callable[..., dict[str, Any]], places: Any) -> GeneratorLoader:
+        if not callable(reader):
+            raise TypeError(f"a loader takes a function that returns a generator, not a {type(reader).__name__}")
+        # The thread runs this, and must not keep the loader alive.
+        fields = self._fields
+        self._feeds = lambda: (convert(fields, each, _CPU) for each in reader())
+        self._place_count = len(as_list(places)) or 1
+        return self
+
+    def set_batch_generator(self, reader: Reader, places: Any = None) -> GeneratorLoader:
+        """`reader` gives an array or a LoDTensor for each variable."""
+        return self._set(reader, _feed_from_batch, places)
+
+    def set_sample_list_generator(self, reader: Reader, places: Any = None) -> GeneratorLoader:
+        """`reader` gives lists of samples, as `paddle.batch` makes them."""
+        return self._set(reader, feed_from_samples, places)
+
+    def set_sample_generator(
+        self, reader: Reader, batch_size: int, drop_last: bool | None = None, places: Any = None
+    ) -> GeneratorLoader:
+        """`reader` gives single samples, whose surplus fields are left out.
+
+        By default a short last batch is dropped only if a variable declares `batch_size` rows, and so cannot take it.
+        """
+        if drop_last is None:
+            drop_last = any(field.shape[:1] == (batch_size,) and not field.lod_level for field in self._fields)
+        count = len(self._fields)
+
+        def samples() -> Iterator[Any]:
+            return (sample[:count] if isinstance(sample, (tuple, list)) else sample for sample in reader())
+
+        return self.set_sample_list_generator(batch(samples, batch_size, drop_last), places)
+
+    def _source(self) -> Reader:
+        if self._feeds is None:
+            raise RuntimeError("the loader has no generator yet: set one first")
+        return self._feeds
+
+    def _require(self, iterable: bool) -> None:
+        if self._iterable != iterable:
+            use = "iterate over it" if self._iterable else "call start(), and run the program without a feed"
+            raise RuntimeError(f"this loader was made with iterable={self._iterable}: {use}")
+
+    def __call__(self) -> GeneratorLoader:
+        return self
+
+    def __iter__(self) -> Iterator[list[Any]]:
+        """A new pass. The loader does not hold it, so that leaving a loop ends its thread."""
+        self._require(iterable=True)
+        self._pass = None
+        source, capacity, as_lists = self._source(), self._capacity, self._return_list
+
+        def feeds() -> Iterator[Any]:
+            return prefetch(source, capacity, (lambda feed: list(feed.values())) if as_lists else None)
+
+        return batch(feeds, self._place_count, self._drop_last)()
+
+    def __next__(self) -> list[Any]:
+        self._require(iterable=True)
+        if self._pass is None:
+            self._pass = iter(self)
+        return next(self._pass)
+
+    def next(self) -> list[Any]:
+        return self.__next__()
+
+    def start(self) -> None:
+        """Begins a pass. After its last batch, each run of the program raises EOFException."""
+        self.reset()
+        self._pass = Prefetcher(self._source(), self._capacity)
+
+    def reset(self) -> None:
+        """Ends the pass, whether or not it has reached its last batch."""
+        self._require(iterable=False)
+        ending, self._pass = self._pass, None
+        if ending is not None:
+            ending.close()
+
+    def _next_feed(self) -> dict[str, Any]:
+        if self._pass is None:
+            names = ", ".join(field.name for field in self._fields)
+            raise RuntimeError(f"the reader of {names} is not started: call its start(), or feed those variables")
+        feed = next(self._pass, None)
+        if feed is None:
+            raise core.EOFException("the reader has no more batches; call its reset() and start() for another pass")
+        return feed
+
+
+class DataLoader:
+    @staticmethod
+    def from_generator(
+        feed_list: Iterable[Variable | str] | None = None,
+        capacity: int | None = None,
+        use_double_buffer: bool = True,
+        iterable: bool = True,
+        return_list: bool = False,
+        use_multiprocess: bool = False,
+        drop_last: bool = False,
+    ) -> GeneratorLoader:
+        """A loader that reads `capacity` batches ahead. `drop_last` drops final batches too few for all the places."""
+        return GeneratorLoader(feed_list, capacity, use_double_buffer, iterable, return_list, drop_last)
+
+
+class PyReader(GeneratorLoader):
+    """A loader under older names."""
+
+    def __init__(
+        self,
+        feed_list: Iterable[Variable | str | Field] | None = None,
+        capacity: int | None = None,
+        use_double_buffer: bool = True,
+        iterable: bool = True,
+        return_list: bool = False,
+    ) -> None:
+        super().__init__(feed_list, capacity, use_double_buffer, iterable, return_list)
+
+    def decorate_sample_generator(
+        self, sample_generator: Reader, batch_size: int, drop_last: bool | None = None, places: Any = None
+    ) -> None:
+        self.set_sample_generator(sample_generator, batch_size, drop_last, places)
+
+    def decorate_sample_list_generator(self, reader: Reader, places: Any = None) -> None:
+        self.set_sample_list_generator(reader, places)
+
+    def decorate_batch_generator(self, reader: Reader, places: Any = None) -> None:
+        self.set_batch_generator(reader, places)

@@ -1,0 +1,3 @@
+"""Readers: functions without arguments that return an iterable of samples."""
+
+from .decorator import *
