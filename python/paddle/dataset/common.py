@@ -1,0 +1,104 @@
+"""The cache of downloads."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import http.client
+import os
+import sys
+import time
+import urllib.error
+import urllib.request
+import uuid
+from typing import BinaryIO
+
+__all__ = ["DATA_HOME", "download", "md5file"]
+
+DATA_HOME = os.path.expanduser("~/.cache/paddle/dataset")
+
+_ATTEMPTS = 3
+_TIMEOUT_SECONDS = 30
+_CHUNK = 1 << 16
+_BAR_WIDTH = 30
+
+
+class DownloadError(RuntimeError, OSError):
+    """A file could not be fetched, or is not the expected one."""
+
+
+def must_mkdirs(path: str | os.PathLike[str]) -> None:
+    os.makedirs(path, exist_ok=True)
+
+
+def md5file(fname: str | os.PathLike[str]) -> str:
+    digest = hashlib.md5(usedforsecurity=False)
+    with open(fname, "rb") as file:
+        while chunk := file.read(_CHUNK):
+            digest.update(chunk)
+    return digest.hexdigest()
+
+
+def _show_progress(done: int, total: int | None) -> None:
+    if total:
+        text = f"[{'=' * (_BAR_WIDTH * done // total):{_BAR_WIDTH}}] {done / total:4.0%} of {total / 1e6:.1f} MB"
+    else:
+        text = f"{done / 1e6:.1f} MB"
+    print(f"\r{text}", end="", file=sys.stderr, flush=True)
+
+
+def _copy(url: str, file: BinaryIO) -> None:
+    with urllib.request.urlopen(url, timeout=_TIMEOUT_SECONDS) as response:
+        total, done, shown = getattr(response, "length", None), 0, time.monotonic()
+        interval = 0.1 if sys.stderr.isatty() else 5  # A log keeps every state of the bar.
+        try:
+            while chunk := response.read1(_CHUNK):
+                done += file.write(chunk)
+                if time.monotonic() - shown > interval:
+                    shown = time.monotonic()
+                    _show_progress(done, total)
+        finally:
+            _show_progress(done, total)
+            print(file=sys.stderr)
+    if total is not None and done < total:
+        raise ConnectionError(f"the connection closed after {done} of {total} bytes")
+
+
+def _fetch(url: str, path: str, md5sum: str | None) -> None:
+    """Replaces `path` only with a whole, checked file."""
+    partial = f"{path}.{uuid.uuid4().hex}.part"
+    try:
+        with open(partial, "xb") as file:
+            _copy(url, file)
+        if md5sum is not None and (found := md5file(partial)) != md5sum:
+            raise DownloadError(f"the server sent a file whose MD5 is {found}")
+        os.replace(partial, path)
+    finally:
+        with contextlib.suppress(FileNotFoundError):
+            os.remove(partial)
+
+
+def download(url: str, module_name: str, md5sum: str | None, save_name: str | None = None) -> str:
+    """The path of the file under DATA_HOME/module_name. It is downloaded unless it is there with that checksum."""
+    path = os.path.join(DATA_HOME, module_name, save_name or url.rsplit("/", 1)[-1])
+    exists = os.path.exists(path)
+    if exists and (md5sum is None or md5file(path) == md5sum):
+        return path
+    must_mkdirs(os.path.dirname(path))
+    print(f"Downloading {url} to {path}", file=sys.stderr)
+    for _ in range(_ATTEMPTS):
+        try:
+            _fetch(url, path, md5sum)
+            return path
+        except urllib.error.HTTPError as error:
+            error.close()
+            cause = str(error)
+            if error.code < 500:
+                break
+        except (OSError, http.client.HTTPException) as error:
+            cause = str(error.reason if isinstance(error, urllib.error.URLError) else error)
+    raise DownloadError(
+        f"cannot download {url}: {cause}. To work offline, put the file at {path}"
+        + (f"; its MD5 must be {md5sum}" if md5sum else "")
+        + (", and the file that is there has another" if exists else "")
+    )
