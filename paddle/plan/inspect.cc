@@ -4,6 +4,7 @@
 
 #include "paddle/core/convert.h"
 #include "paddle/core/flags.h"
+#include "paddle/plan/profile.h"
 
 namespace oarlock {
 namespace {
@@ -32,9 +33,11 @@ void CheckFinite(const std::string& name, const Tensor& tensor) {
 
 }  // namespace
 
-bool InspectionIsOn() { return VLOG_IS_ON(kTraceLevel) || CheckNanInf(); }
+bool InspectionIsOn() { return VLOG_IS_ON(kTraceLevel) || CheckNanInf() || ProfilingIsOn(); }
 
-void Inspect(const Op& op, const Context& c) {
+void Inspect(const Op& op, const Context& c, std::chrono::steady_clock::time_point start) {
+  const std::chrono::duration<double, std::milli> elapsed = std::chrono::steady_clock::now() - start;
+  if (ProfilingIsOn()) RecordOpTime(op.type(), elapsed.count());
   VLOG(kTraceLevel) << op.type() << "(" << Describe<Input>(op.inputs(), c) << ") -> ("
                     << Describe<Output>(op.outputs(), c) << ")";
   for (int i = 0; CheckNanInf() && i < std::ssize(op.outputs()); ++i) {

@@ -1,5 +1,7 @@
-// Looking at each op's results: the GLOG_v=3 trace and FLAGS_check_nan_inf.
+// Looking at each op's run: the GLOG_v=3 trace, FLAGS_check_nan_inf and the profiler.
 #pragma once
+
+#include <chrono>
 
 #include "paddle/program/context.h"
 
@@ -7,7 +9,7 @@ namespace oarlock {
 
 bool InspectionIsOn();
 
-// Call it after the op has run.
-void Inspect(const Op& op, const Context& c);
+// Call it after the op, whose kernel began at `start`, has run.
+void Inspect(const Op& op, const Context& c, std::chrono::steady_clock::time_point start);
 
 }  // namespace oarlock

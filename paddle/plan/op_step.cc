@@ -62,8 +62,10 @@ inline void OpStep::AllocateIn(Frame& frame) const {
 }
 
 inline void OpStep::LaunchIn(Frame& frame, Context& c) const {
+  using Clock = std::chrono::steady_clock;
+  const Clock::time_point start = frame.inspect ? Clock::now() : Clock::time_point();
   if (!op_.Has(kView) && !c.finished()) kernel_ != nullptr ? kernel_(op_, c) : op_.Compute(c);
-  if (frame.inspect) Inspect(op_, c);
+  if (frame.inspect) Inspect(op_, c, start);
 }
 
 void OpStep::Run(Frame& frame) const {

@@ -16,6 +16,7 @@ void BindValues(py::module_& module);
 void BindExecutor(py::module_& module);
 void BindFiles(py::module_& module);
 void BindPredictor(py::module_& module);
+void BindProfile(py::module_& module);
 
 // Anything that NumPy can read, as a contiguous array in this machine's byte order.
 py::array AsDense(py::handle object);

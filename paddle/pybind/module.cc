@@ -66,6 +66,7 @@ PYBIND11_MODULE(_core, module) {
   BindExecutor(module);
   BindFiles(module);
   BindPredictor(module);
+  BindProfile(module);
 
   module.def("set_flag", &SetFlag);
   module.def("get_flag", [](const std::string& name) {

@@ -15,6 +15,7 @@ from . import (
     layers,
     optimizer,
     param_attr,
+    profiler,
     reader,
     regularizer,
     unique_name,
