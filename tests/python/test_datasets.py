@@ -10,11 +10,11 @@ import threading
 
 import numpy as np
 import pytest
-from paddle.dataset import common
 
 import dataset_files as files
 import paddle
 from paddle import dataset
+from paddle.dataset import common
 from support import close
 
 

@@ -181,6 +181,16 @@ def test_a_loader_feeds_its_program_and_its_clones(x):
         loader.reset()
 
 
+@pytest.mark.parametrize(("drop_last", "count"), [(False, 5), (True, 4)])
+def test_a_loader_feeds_several_places(x, drop_last, count):
+    loader = loader_of(x, iterable=False, drop_last=drop_last).set_sample_generator(numbers(5), 2)
+    y = layers.scale(x, 1.0)
+    program = fluid.CompiledProgram(fluid.default_main_program()).with_data_parallel(places=fluid.cpu_places(2))
+    loader.start()
+    close(start().run(program, {"x": [[7], [8]]}, [y])[0], [[7], [8]])
+    assert run_to_the_end(y, program) == list(range(count))
+
+
 def test_reset_in_the_middle_starts_over(x):
     loader = loader_of(x, iterable=False).set_sample_generator(numbers(50), 1)
     for _ in range(2):

@@ -164,14 +164,16 @@ class Replicas:
         if isinstance(feed, (list, tuple)):
             if not 0 < len(feed) <= self._count:
                 raise ValueError(f"there are {len(feed)} feeds for {self._count} places")
-            return list(feed)
-        feeds = _divide(self._program, feed or {}, self._count)
+            feeds = list(feed)
+        else:
+            feeds = _divide(self._program, feed or {}, self._count)
+        feeders = self._program._feeders_beside(feeds[0])
         for index in range(len(feeds)):
             try:
-                for feeder in self._program._feeders:
+                for feeder in feeders:
                     feeds[index] = {**feeder(), **feeds[index]}
             except core.EOFException:
-                if index == 0:
+                if index == 0 or any(feeder.drop_last for feeder in feeders):
                     raise
                 return feeds[:index]
         return feeds
