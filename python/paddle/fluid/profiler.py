@@ -1,4 +1,4 @@
-"""Timing each op. While the profiler is on, ops run one at a time and unfused."""
+"""Timing each op that runs; one whose results nothing needs does not. Meanwhile ops run one at a time, unfused."""
 
 from __future__ import annotations
 
