@@ -1,6 +1,6 @@
 #include "paddle/device/expression.h"
 
-#include <bit>
+#include <algorithm>
 #include <map>
 
 #include "paddle/core/error.h"
@@ -31,47 +31,69 @@ double Term::constant() const { return node_->constant; }
 
 class Expression::Builder {
  public:
-  explicit Builder(Expression& expression) : expression_(expression) {}
+  explicit Builder(Expression& expression) : expression_(expression), steps_(expression.steps_) {}
 
-  void CountUse(const Term& term) {
-    if (uses_[term.identity()]++ > 0) return;
-    for (const Term& operand : term.operands()) CountUse(operand);
+  int Emit(const Term& term) {
+    const bool input = term.code() == Code::kInput;
+    int& known = input ? inputs_.emplace(term.input(), -1).first->second : terms_.emplace(term.identity(), -1).first->second;
+    if (known >= 0) return known;
+    std::vector<Term> operands = term.operands();
+    // The first operand comes last, so that it can stay in registers; a computed one is best.
+    const bool commutes = term.code() == Code::kAdd || term.code() == Code::kMultiply;
+    if (commutes && Depth(operands[0]) < Depth(operands[1])) std::swap(operands[0], operands[1]);
+    Step step{.code = term.code(), .input = input ? term.input() : -1, .constant = term.constant()};
+    for (size_t i = operands.size(); i-- > 0;) step.operands[i] = Emit(operands[i]);
+    for (size_t i = std::max<size_t>(operands.size(), 1); i < 3; ++i) step.operands[i] = step.operands[0];
+    expression_.operand_count_ += input ? 1 : 0;
+    return known = Append(step, operands.size());
   }
 
-  uint8_t Emit(const Term& term) {
-    if (const auto done = registers_.find(term.identity()); done != registers_.end()) return done->second;
-    Step step{term.code(), 0, {}, term.input(), term.constant()};
-    for (size_t i = 0; i < std::size(step.operands); ++i) {
-      step.operands[i] = i < term.operands().size() ? Emit(term.operands()[i]) : step.operands[0];
+  void Give(const std::vector<Term>& results) {
+    std::vector<int> found(results.size());
+    for (size_t i = 0; i < results.size(); ++i) found[i] = Emit(results[i]);
+    // An earlier result may overwrite an input, so those that are inputs are copied first.
+    for (int& step : found) {
+      if (steps_[step].input >= 0 && results.size() > 1) step = Copy(step);
     }
-    // The target is chosen first, so it never overwrites an operand that holds one repeated value.
-    step.target = static_cast<uint8_t>(std::countr_one(busy_));
-    OARLOCK_CHECK(step.target < kRegisters, "an elementwise formula needs more than ", kRegisters, " registers");
-    busy_ |= 1U << step.target;
-    for (size_t i = 0; i < term.operands().size(); ++i) {
-      if (--uses_[term.operands()[i].identity()] == 0) busy_ &= ~(1U << step.operands[i]);
+    for (size_t i = results.size(); i-- > 0;) {
+      const bool fresh = found[i] == latest_ && steps_[latest_].result < 0;
+      steps_[fresh ? latest_ : Copy(found[i])].result = static_cast<int>(i);
     }
-    expression_.steps_.push_back(step);
-    expression_.cycles_ += step.code >= Code::kFirstScalar ? 200 : step.code >= Code::kFirstCostly ? 12 : 2;
-    return registers_[term.identity()] = step.target;
   }
 
  private:
+  // How much work is left in it: none, one step, or more.
+  int Depth(const Term& term) const {
+    const auto done = [&](const Term& each) { return each.operands().empty() || terms_.contains(each.identity()); };
+    return done(term) ? 0 : std::ranges::all_of(term.operands(), done) ? 1 : 2;
+  }
+
+  int Copy(int step) { return Append({Code::kInput, {step, step, step}}, 1); }
+
+  int Append(const Step& step, size_t operands) {
+    for (size_t i = 0; i < operands; ++i) steps_[step.operands[i]].kept |= i > 0 || step.operands[i] != latest_;
+    expression_.cycles_ += step.code >= Code::kFirstScalar ? 200 : step.code >= Code::kFirstCostly ? 10 : step.input >= 0 ? 2 : 1;
+    if (operands > 0) latest_ = static_cast<int>(steps_.size());
+    steps_.push_back(step);
+    return static_cast<int>(steps_.size() - 1);
+  }
+
   Expression& expression_;
-  std::map<const void*, int> uses_;
-  std::map<const void*, uint8_t> registers_;
-  uint32_t busy_ = 0;
+  std::vector<Step>& steps_;
+  std::map<const void*, int> terms_;
+  std::map<int, int> inputs_;
+  int latest_ = -1;  // The last step that computes.
 };
 
-Expression::Expression(const std::vector<Term>& results) : formulas_(results) {
-  Builder builder(*this);
-  for (const Term& result : results) builder.CountUse(result);
-  for (const Term& result : results) results_.push_back(builder.Emit(result));
-}
+Expression::Expression(const std::vector<Term>& results) : formulas_(results) { Builder(*this).Give(results); }
 
 bool Expression::IsAddition() const {
-  return results_.size() == 1 && steps_.size() == 3 && steps_[0].code == Code::kInput && steps_[0].input == 0 &&
-         steps_[1].code == Code::kInput && steps_[1].input == 1 && steps_[2].code == Code::kAdd;
+  if (formulas_.size() != 1 || formulas_[0].code() != Code::kAdd) return false;
+  const auto is_input = [&](int index) {
+    const Term& operand = formulas_[0].operands()[index];
+    return operand.code() == Code::kInput && operand.input() == index;
+  };
+  return is_input(0) && is_input(1);
 }
 
 }  // namespace oarlock

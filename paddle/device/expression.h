@@ -58,17 +58,17 @@ inline Term Tanh(const Term& a) { return {Code::kTanh, {a}}; }
 inline Term Sigmoid(const Term& a) { return {Code::kSigmoid, {a}}; }
 inline Term Erf(const Term& a) { return {Code::kErf, {a}}; }
 
-// Formulas as a list of steps over a few registers. A Term that is used twice is worked out once.
+// Formulas as a list of steps. A Term that is used twice is worked out once. Results are written only after every
+// read of an input, so an output may share an input's elements.
 class Expression {
  public:
-  static constexpr int kRegisters = 16;
-
   struct Step {
-    Code code;
-    uint8_t target;       // A register.
-    uint8_t operands[3];  // Registers; the unused ones repeat the first.
-    int input;            // For kInput.
-    double constant;      // For kConstant.
+    Code code;            // kInput without an `input` copies its first operand.
+    int operands[3];      // Earlier steps; the unused ones repeat the first.
+    int input = -1;       // The input that it stands for.
+    int result = -1;      // The result that it gives.
+    bool kept = false;    // Some step reads it, other than the next computed one as its first operand.
+    double constant = 0;  // For kConstant.
   };
 
   Expression() = default;
@@ -77,7 +77,7 @@ class Expression {
 
   const std::vector<Term>& formulas() const { return formulas_; }
   const std::vector<Step>& steps() const { return steps_; }
-  const std::vector<uint8_t>& results() const { return results_; }  // Registers.
+  size_t operand_count() const { return operand_count_; }  // Of the steps that are inputs.
   int64_t cycles_per_vector() const { return cycles_; }             // A rough figure, for sharing out work.
 
   // Whether it is input 0 plus input 1.
@@ -88,7 +88,7 @@ class Expression {
 
   std::vector<Term> formulas_;
   std::vector<Step> steps_;
-  std::vector<uint8_t> results_;
+  size_t operand_count_ = 0;
   int64_t cycles_ = 0;
 };
 

@@ -25,7 +25,7 @@ class DenseSum final : public Elementwise {
   }
 
  private:
-  // In halves, so that any number of terms needs few registers.
+  // In halves, so that the formula stays shallow for any number of terms.
   static Term Total(int begin, int end) {
     const int middle = (begin + end + 1) / 2;
     return end - begin == 1 ? Term::Input(begin) : Total(begin, middle) + Total(middle, end);

@@ -1,102 +1,189 @@
-// Runs an expression a tile at a time, one vector loop for each step.
-
+// Runs an expression on a few vectors at a time. The latest result stays in registers, so a chain of steps costs
+// little more than compiled code would, and memory is read once.
 #include <utility>
 
 #include "paddle/core/convert.h"
 #include "paddle/device/cpu/cpu_device.h"
 #include "paddle/device/cpu/map_tile.h"
+#include "paddle/device/cpu/scratch.h"
 #include "paddle/device/threads.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "paddle/device/cpu/map.cc"
 #include <hwy/foreach_target.h>
+#include <hwy/highway.h>
 
 #include "paddle/device/cpu/simd_math.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace oarlock::cpu::HWY_NAMESPACE {
 
-template <typename T, Code code>
-void VectorLoop(const Lane<T>& first, const Lane<T>& second, const Lane<T>& third, T* result, int64_t count) {
-  constexpr bool kHasVectors = std::is_same_v<T, float> || (std::is_same_v<T, double> && code < Code::kExp);
-  if constexpr (kHasVectors && code >= Code::kAdd && code < Code::kFirstScalar) {
-    ForEachVector<T>(count, [a = first, b = second, c = third, result](int64_t i, int64_t lanes) OARLOCK_INLINE {
-      Store(Apply<code>(Load(a.data + (i & a.mask), lanes), Load(b.data + (i & b.mask), lanes),
-                        Load(c.data + (i & c.mask), lanes)),
-            result + i, lanes);
-    });
-  } else {
-    ApplyToScalars(code, first, second, third, result, count);
-  }
-}
+constexpr int kWidest = HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_NEON ? 8 : 4;
 
-template <typename T, size_t... codes>
-constexpr auto VectorLoops(std::index_sequence<codes...> /*unused*/) {
-  return std::array{&VectorLoop<T, static_cast<Code>(codes)>...};
-}
-
+// One step's place in a run.
 template <typename T>
-HWY_INLINE Lane<T> Repeated(T value, T* buffer) {
-  Store(Splat(value), buffer);
-  return {buffer, 0};
+struct Instruction {
+  const T* data;  // Where later steps find its elements: element i of the tile is at data[i & mask].
+  int64_t mask;
+  const Instruction *a, *b, *c;
+  const Instruction* next;
+  T* output;  // For a result: where the tile goes.
+  T* buffer;  // For an operand that must be expanded or converted.
+  Code code;
+  bool loads;  // Its first operand is not in the registers.
+  bool kept;
+  bool uniform;  // All its elements are equal, and have been worked out.
+};
+
+template <typename T, int kVectors, typename Body>
+HWY_INLINE void Unrolled(const Body& body) {
+#pragma GCC unroll 8
+  for (int v = 0; v < kVectors; ++v) body(v, v * kLanes<T>);
+}
+
+// Elements [begin, end) of the tile: whole groups of kVectors vectors, or with kVectors == 1, any number.
+template <typename T, int kVectors>
+HWY_NOINLINE void Interpret(const Instruction<T>* first, int64_t begin, int64_t end) {
+  for (int64_t i = begin; i < end; i += kVectors * kLanes<T>) {
+    const int64_t lanes = kVectors == 1 ? std::min(kLanes<T>, end - i) : kLanes<T>;
+    const auto load = [&](const T* from) OARLOCK_INLINE { return Load(from, lanes); };
+    Vec<T> x[kVectors];
+    Unrolled<T, kVectors>([&](int v, int64_t) OARLOCK_INLINE { x[v] = Splat(T{0}); });
+    for (const Instruction<T>* step = first; step != nullptr; step = step->next) {
+      const T* a = step->a->data + (i & step->a->mask);
+      const T* b = step->b->data + (i & step->b->mask);
+      auto* own = const_cast<T*>(step->data);
+      if (step->loads) Unrolled<T, kVectors>([&](int v, int64_t at) OARLOCK_INLINE { x[v] = load(a + at); });
+      const auto apply = [&]<Code code>() OARLOCK_INLINE {
+        const T* c = step->c->data + (i & step->c->mask);
+        if constexpr (code < Code::kFirstScalar && (std::is_same_v<T, float> || (std::is_same_v<T, double> && code < Code::kExp))) {
+          Unrolled<T, kVectors>([&](int v, int64_t at) OARLOCK_INLINE { x[v] = Apply<code>(x[v], load(b + at), load(c + at)); });
+        } else {
+          Unrolled<T, kVectors>([&](int v, int64_t at) OARLOCK_INLINE { Store(x[v], own + at); });
+          ApplyToScalars<T>(step->code, {own, -1}, {b, -1}, {c, -1}, own, kVectors * lanes);
+          Unrolled<T, kVectors>([&](int v, int64_t at) OARLOCK_INLINE { x[v] = Load(own + at); });
+        }
+      };
+#define OARLOCK_CASE(code) \
+  case Code::code: apply.template operator()<Code::code>(); break
+      switch (std::is_integral_v<T> && step->code != Code::kInput ? Code::kCount : step->code) {
+        case Code::kInput: break;
+        OARLOCK_CASE(kAdd); OARLOCK_CASE(kSubtract); OARLOCK_CASE(kMultiply); OARLOCK_CASE(kDivide);
+        OARLOCK_CASE(kMax); OARLOCK_CASE(kMin); OARLOCK_CASE(kLess); OARLOCK_CASE(kLessEqual); OARLOCK_CASE(kEqual);
+        OARLOCK_CASE(kSelect); OARLOCK_CASE(kNegate); OARLOCK_CASE(kAbs); OARLOCK_CASE(kFloor); OARLOCK_CASE(kCeil);
+        OARLOCK_CASE(kSqrt); OARLOCK_CASE(kExp); OARLOCK_CASE(kExpm1); OARLOCK_CASE(kLog); OARLOCK_CASE(kLog1p);
+        OARLOCK_CASE(kTanh); OARLOCK_CASE(kSigmoid); OARLOCK_CASE(kErf);
+        default: apply.template operator()<Code::kCount>();
+      }
+#undef OARLOCK_CASE
+      if (step->kept) Unrolled<T, kVectors>([&](int v, int64_t at) OARLOCK_INLINE { Store(x[v], own + at); });
+      if (T* output = step->output) {
+        Unrolled<T, kVectors>([&](int v, int64_t at) OARLOCK_INLINE { Store(x[v], output + i + at, lanes); });
+      }
+    }
+  }
 }
 
 template <typename T>
 HWY_INLINE T ConstantAs(double constant) {
-  if constexpr (std::is_integral_v<T>)
+  if constexpr (std::is_integral_v<T>) {
     constant = std::isnan(constant) ? 0 : std::clamp(constant, -0x1p63, 0x1p63 - 1024);
+  }
   return static_cast<T>(constant);
 }
 
 template <typename T>
-HWY_INLINE Lane<T> LoadInput(const Map::Input& input, const DDim& dims, int64_t total, int64_t begin, int64_t count,
-                             T* buffer) {
-  const Tensor& tensor = *input.tensor;
-  const int64_t own = tensor.numel();
-  if (own == total && tensor.type() == kDTypeOf<T>) return {static_cast<const T*>(tensor.raw()) + begin, -1};
-  if (own == 1) return Repeated(ElementAs<T>(tensor, 0), buffer);
-  return {static_cast<const T*>(LoadTile(input, dims, begin, count, kDTypeOf<T>, buffer)), -1};
-}
+class Machine {
+ public:
+  static constexpr int64_t kGroup = kWidest * kLanes<T>;
+  static constexpr int64_t kTile = kTileBytes / sizeof(T);
+
+  // The most that Machine can need.
+  static size_t Bytes(const Map& map) {
+    return map.expression->steps().size() * (sizeof(Instruction<T>) + kGroup * sizeof(T)) +
+           (map.expression->operand_count() + map.outputs.size()) * (kTileBytes + 64);
+  }
+
+  HWY_INLINE Machine(const Map& map, int64_t total, char* memory)
+      : map_(map), steps_(map.expression->steps()), free_(reinterpret_cast<T*>(memory)) {
+    T* slots = Take(std::ssize(steps_) * kGroup);
+    code_ = reinterpret_cast<Instruction<T>*>(memory + Bytes(map)) - steps_.size();
+    const Instruction<T>** link = &first_;
+    const Instruction<T>* previous = nullptr;
+    for (size_t s = 0; s < steps_.size(); ++s, slots += kGroup) {
+      const Expression::Step& step = steps_[s];
+      Instruction<T>& own = code_[s];
+      own = {slots, 0, code_ + step.operands[0], code_ + step.operands[1], code_ + step.operands[2], nullptr, nullptr, nullptr, step.code, true, true, true};
+      const Tensor* tensor = step.input >= 0 ? map.inputs[step.input].tensor : nullptr;
+      if (step.code == Code::kConstant || (tensor != nullptr && tensor->numel() == 1)) {
+        *slots = tensor != nullptr ? ElementAs<T>(*tensor, 0) : ConstantAs<T>(step.constant);
+      } else if (tensor != nullptr) {
+        own.uniform = false;
+        own.mask = -1;
+        if (tensor->numel() != total || tensor->type() != kDTypeOf<T>) own.buffer = Take(kTile + 64 / sizeof(T));
+      } else if (step.result < 0 && own.a->uniform && own.b->uniform && own.c->uniform) {
+        Interpret<T, 1>(&own, 0, 1);
+      } else {
+        own.uniform = false;
+        own.loads = own.a != previous;
+        own.kept = step.kept;
+        if (step.result >= 0 && map.outputs[step.result]->type() != kDTypeOf<T>) own.buffer = Take(kTile + 64 / sizeof(T));
+        previous = *link = &own;
+        link = &own.next;
+      }
+      if (!own.uniform) continue;
+      const Vec<T> repeated = Splat(*slots);
+      for (int64_t at = 0; at < std::min(kGroup, total); at += kLanes<T>) Store(repeated, slots + at);
+    }
+  }
+
+  HWY_INLINE void RunTile(int64_t begin, int64_t count) {
+    for (size_t s = 0; s < steps_.size(); ++s) {
+      Instruction<T>& own = code_[s];
+      if (own.mask != 0) {
+        const Map::Input& input = map_.inputs[steps_[s].input];
+        own.data = own.buffer == nullptr ? static_cast<const T*>(input.tensor->raw()) + begin
+                                         : static_cast<const T*>(LoadTile(input, map_.outputs[0]->dims(), begin, count, kDTypeOf<T>, own.buffer));
+      } else if (steps_[s].result >= 0) {
+        own.output = own.buffer != nullptr ? own.buffer : static_cast<T*>(map_.outputs[steps_[s].result]->raw()) + begin;
+      }
+    }
+    int64_t done = count / kGroup * kGroup;
+    if (done > 0) Interpret<T, kWidest>(first_, 0, done);
+    if (std::is_same_v<T, float> && kWidest > 4 && count - done >= kGroup / 2) {
+      Interpret<T, 4>(first_, done, done + kGroup / 2);
+      done += kGroup / 2;
+    }
+    if (done < count) Interpret<T, 1>(first_, done, count);
+    for (size_t s = 0; s < steps_.size(); ++s) {
+      if (steps_[s].result < 0 || code_[s].buffer == nullptr) continue;
+      const Tensor& output = *map_.outputs[steps_[s].result];
+      Convert(code_[s].buffer, kDTypeOf<T>, BytesOf(output) + begin * SizeOfType(output.type()), output.type(), count);
+    }
+  }
+
+  // Whether any operand passes through a buffer, which holds one tile.
+  bool buffered() const { return buffers_ > 1; }
+
+ private:
+  T* Take(int64_t count) { return ++buffers_, std::exchange(free_, free_ + count); }
+
+  const Map& map_;
+  const std::vector<Expression::Step>& steps_;
+  T* free_;
+  int buffers_ = 0;
+  Instruction<T>* code_;
+  const Instruction<T>* first_ = nullptr;
+};
 
 template <typename T>
 void RunTiles(const Map& map, int64_t total, int64_t begin, int64_t end) {
-  static constexpr auto kLoops = VectorLoops<T>(std::make_index_sequence<static_cast<size_t>(Code::kCount)>());
-  constexpr int64_t kTile = kTileBytes / sizeof(T);
-  // The spare vector keeps the registers from falling on the same cache sets.
-  HWY_ALIGN T buffers[Expression::kRegisters][kTile + 64 / sizeof(T)];
-  Lane<T> registers[Expression::kRegisters];
-  const std::vector<Expression::Step>& steps = map.expression->steps();
-  const Tensor& first = *map.outputs[0];
-  // Several results are stored last, since one may overwrite an input that another still needs.
-  const bool direct = map.outputs.size() == 1 && first.type() == kDTypeOf<T> && steps.back().code >= Code::kAdd;
-
-  for (; begin < end; begin += kTile) {
-    const int64_t count = std::min(kTile, end - begin);
-    for (const Expression::Step& step : steps) {
-      T* target = buffers[step.target];
-      if (step.code == Code::kInput) {
-        registers[step.target] = LoadInput(map.inputs[step.input], first.dims(), total, begin, count, target);
-      } else if (step.code == Code::kConstant) {
-        registers[step.target] = Repeated(ConstantAs<T>(step.constant), target);
-      } else {
-        const Lane<T>& a = registers[step.operands[0]];
-        const Lane<T>& b = registers[step.operands[1]];
-        const Lane<T>& c = registers[step.operands[2]];
-        const bool last = direct && &step == &steps.back();
-        const int64_t mask = last ? -1 : a.mask | b.mask | c.mask;
-        if (last) target = static_cast<T*>(first.raw()) + begin;
-        kLoops[static_cast<size_t>(step.code)](a, b, c, target, mask == 0 ? kLanes<T> : count);
-        registers[step.target] = {target, mask};
-      }
-    }
-    for (size_t i = 0; !direct && i < map.outputs.size(); ++i) {
-      const uint8_t index = map.expression->results()[i];
-      const Lane<T> result = registers[index];
-      const Tensor& output = *map.outputs[i];
-      if (result.mask == 0) std::fill_n(buffers[index], count, T{result.data[0]});
-      Convert(result.data, kDTypeOf<T>, BytesOf(output) + begin * SizeOfType(output.type()), output.type(), count);
-    }
-  }
+  HWY_ALIGN char few[24 * kTileBytes];
+  Scratch many;
+  const auto bytes = static_cast<int64_t>(Machine<T>::Bytes(map));
+  Machine<T> machine(map, total, bytes <= std::ssize(few) ? few : static_cast<char*>(many.Allocate(bytes)));
+  const int64_t tile = machine.buffered() ? Machine<T>::kTile : end - begin;
+  for (; begin < end; begin += tile) machine.RunTile(begin, std::min(tile, end - begin));
 }
 
 void MapRange(const Map& map, int64_t total, int64_t begin, int64_t end) {
@@ -118,10 +205,10 @@ HWY_EXPORT(MapRange);
 void Launch(Cpu /*on*/, const Map& map) {
   constexpr int64_t kShare = 256;  // Threads meet at multiples of this many elements, on cache-line boundaries.
   const int64_t total = map.outputs[0]->numel();
-  ParallelFor(DivideUp(total, kShare), total / 16 * map.expression->cycles_per_vector(),
-              [&](int64_t begin, int64_t end) {
-                HWY_DYNAMIC_DISPATCH(MapRange)(map, total, begin * kShare, std::min(total, end * kShare));
-              });
+  if (total == 0) return;
+  ParallelFor(DivideUp(total, kShare), total / 16 * map.expression->cycles_per_vector(), [&](int64_t begin, int64_t end) {
+    HWY_DYNAMIC_DISPATCH(MapRange)(map, total, begin * kShare, std::min(total, end * kShare));
+  });
 }
 
 }  // namespace oarlock::cpu
