@@ -32,7 +32,9 @@ class Ledger {
         terms = {writer_.Call("sum", {{"X", terms}})};
       } else {
         const bool uncertain = std::ranges::all_of(terms, [&](Ref term) { return uncertain_.contains(term.id); });
-        terms = {writer_.Call("accumulate", {{"X", terms[0]}, {"Y", Refs(terms.begin() + 1, terms.end())}})};
+        Ref total = terms[0];
+        for (size_t i = 1; i < terms.size(); ++i) total = writer_.Call("accumulate", {{"X", total}, {"Y", terms[i]}});
+        terms = {total};
         if (uncertain) MayBeNothing(terms[0]);
       }
     }

@@ -106,10 +106,11 @@ std::string Writer::Resolve(Ref ref, bool shape_only) {
   const Birth& birth = births_[entry.forward];
   const bool overwritten = last_values_.at(entry.var) != entry.forward;
   if (birth.block == &root_ && !overwritten) return entry.var->Name();
-  if (const auto whole = restored_.find({entry.forward, false}); whole != restored_.end()) return whole->second;
-
-  std::string& name = restored_[{entry.forward, shape_only}];
-  if (!name.empty()) return name;
+  if (const auto found = restored_.find(entry.forward); found != restored_.end()) {
+    std::string& type = insertions_[found->second.insertion].type;
+    if (!shape_only && type == "push_shape") type = "push";
+    return found->second.name;
+  }
   // As late as it can be, so that it does not come between ops that the plan would join.
   Insertion save{Insertion::kLast, birth.block};
   if (overwritten && birth.op != nullptr) save = {Insertion::kAfter, birth.block, birth.op};
@@ -117,7 +118,8 @@ std::string Writer::Resolve(Ref ref, bool shape_only) {
     save = birth.block == &root_ ? Insertion{Insertion::kBefore, &root_, first_writers_.at(entry.var)}
                                  : Insertion{Insertion::kFirst, birth.block};
   }
-  return name = Restore(*entry.var, std::move(save), shape_only);
+  const size_t insertion = insertions_.size();
+  return (restored_[entry.forward] = {Restore(*entry.var, std::move(save), shape_only), insertion}).name;
 }
 
 std::string Writer::Restore(const VarDesc& var, Insertion save, bool shape_only) {

@@ -65,6 +65,11 @@ class Writer {
     Backward::Attrs attrs = {};
   };
 
+  struct Restored {
+    std::string name;
+    size_t insertion;
+  };
+
   void Survey(const std::vector<Node>& nodes, BlockDesc& block);
   Ref Add(VarDesc* var, bool nameless);
   VarDesc* NewVariable(BlockDesc& block, const std::string& stem, const VarDesc* model = nullptr);
@@ -81,7 +86,7 @@ class Writer {
   std::vector<VarDesc*> vars_;  // Of each value.
   std::map<const VarDesc*, ValueId> last_values_;
   std::map<const VarDesc*, const OpDesc*> first_writers_;
-  std::map<std::pair<ValueId, bool>, std::string> restored_;
+  std::map<ValueId, Restored> restored_;
   std::vector<Insertion> insertions_;
   std::deque<Entry> entries_;
   std::set<std::string> names_;  // Of all blocks.

@@ -35,7 +35,8 @@ class Expression::Builder {
 
   int Emit(const Term& term) {
     const bool input = term.code() == Code::kInput;
-    int& known = input ? inputs_.emplace(term.input(), -1).first->second : terms_.emplace(term.identity(), -1).first->second;
+    int& known =
+        input ? inputs_.emplace(term.input(), -1).first->second : terms_.emplace(term.identity(), -1).first->second;
     if (known >= 0) return known;
     std::vector<Term> operands = term.operands();
     // The first operand comes last, so that it can stay in registers; a computed one is best.
@@ -72,7 +73,10 @@ class Expression::Builder {
 
   int Append(const Step& step, size_t operands) {
     for (size_t i = 0; i < operands; ++i) steps_[step.operands[i]].kept |= i > 0 || step.operands[i] != latest_;
-    expression_.cycles_ += step.code >= Code::kFirstScalar ? 200 : step.code >= Code::kFirstCostly ? 10 : step.input >= 0 ? 2 : 1;
+    expression_.cycles_ += step.code >= Code::kFirstScalar   ? 200
+                           : step.code >= Code::kFirstCostly ? 10
+                           : step.input >= 0                 ? 2
+                                                             : 1;
     if (operands > 0) latest_ = static_cast<int>(steps_.size());
     steps_.push_back(step);
     return static_cast<int>(steps_.size() - 1);

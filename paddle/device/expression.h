@@ -78,7 +78,7 @@ class Expression {
   const std::vector<Term>& formulas() const { return formulas_; }
   const std::vector<Step>& steps() const { return steps_; }
   size_t operand_count() const { return operand_count_; }  // Of the steps that are inputs.
-  int64_t cycles_per_vector() const { return cycles_; }             // A rough figure, for sharing out work.
+  int64_t cycles_per_vector() const { return cycles_; }    // A rough figure, for sharing out work.
 
   // Whether it is input 0 plus input 1.
   bool IsAddition() const;

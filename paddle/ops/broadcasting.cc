@@ -57,7 +57,7 @@ class Formula final : public Broadcasting {
 // Relates a tensor to a larger one over which it repeats.
 class Repetition : public Op {
  public:
-  using Op::Op;
+  explicit Repetition(Binder& binder) : Op(binder) { Add(kReshapes); }
 
  protected:
   // The axes of `whole` along which `part` repeats.

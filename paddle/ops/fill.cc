@@ -99,7 +99,10 @@ class AssignValue final : public Op {
 
 class Assign final : public Op {
  public:
-  Assign(Binder& binder, TypeSet types) : Op(binder), x_(In("X", types)) { Add(kView); }
+  Assign(Binder& binder, TypeSet types) : Op(binder), x_(In("X", types)) {
+    Add(kView);
+    Add(kCopy);
+  }
   void Infer(Context& /*c*/) const override {}
   void Gradient(Backward& b) const override { b.Set(x_, b.Grad(out_)); }
 

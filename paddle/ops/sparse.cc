@@ -64,6 +64,29 @@ void AppendRows(const Context& c, SelectedRows& total, const SelectedRows& term)
   total.mutable_rows()->insert(total.rows().end(), term.rows().begin(), term.rows().end());
 }
 
+void AddGradient(const Context& c, Variable& total, const Variable& term) {
+  if (!term.IsInitialized()) return;
+  if (!total.IsInitialized()) {
+    total = term;
+  } else if (total.IsType<TensorArray>()) {
+    TensorArray& sums = *total.GetMutable<TensorArray>();
+    const TensorArray& terms = term.Get<TensorArray>();
+    sums.resize(std::max(sums.size(), terms.size()));
+    for (size_t i = 0; i < terms.size(); ++i) AddTensor(c, sums[i], terms[i]);
+  } else if (total.IsType<SelectedRows>() && term.IsType<SelectedRows>()) {
+    AppendRows(c, *total.GetMutable<SelectedRows>(), term.Get<SelectedRows>());
+  } else if (total.IsType<SelectedRows>()) {
+    Variable dense = term;
+    AddGradient(c, dense, total);
+    total.Clear();
+    total.MoveFrom(dense);
+  } else if (term.IsType<SelectedRows>()) {
+    AddRows(c, *total.GetMutable<Tensor>(), term.Get<SelectedRows>());
+  } else {
+    AddTensor(c, *total.GetMutable<Tensor>(), term.Get<Tensor>());
+  }
+}
+
 SelectedRows Merged(const Context& c, const SelectedRows& rows) {
   SelectedRows merged = rows;
   std::vector<int64_t>& distinct = *merged.mutable_rows();

@@ -38,11 +38,14 @@ class DenseSum final : public Elementwise {
 // Adds any gradients: tensors, selected rows, arrays with gaps, or nothing.
 class Accumulate final : public Op {
  public:
-  explicit Accumulate(Binder& binder) : Op(binder) { Add(kView); }
+  explicit Accumulate(Binder& binder) : Op(binder) {
+    Add(kView);
+    Add(kAccumulates);
+  }
 
   void Infer(Context& c) const override {
     Variable& total = c.Var(out_);
-    for (int i = 0; i < y_.count; ++i) AddTo(c, total, c.Var(y_[i]));
+    for (int i = 0; i < y_.count; ++i) AddGradient(c, total, c.Var(y_[i]));
   }
 
   void Gradient(Backward& b) const override {
@@ -51,29 +54,6 @@ class Accumulate final : public Op {
   }
 
  private:
-  static void AddTo(const Context& c, Variable& total, const Variable& term) {
-    if (!term.IsInitialized()) return;
-    if (!total.IsInitialized()) {
-      total = term;
-    } else if (total.IsType<TensorArray>()) {
-      TensorArray& sums = *total.GetMutable<TensorArray>();
-      const TensorArray& terms = term.Get<TensorArray>();
-      sums.resize(std::max(sums.size(), terms.size()));
-      for (size_t i = 0; i < terms.size(); ++i) AddTensor(c, sums[i], terms[i]);
-    } else if (total.IsType<SelectedRows>() && term.IsType<SelectedRows>()) {
-      AppendRows(c, *total.GetMutable<SelectedRows>(), term.Get<SelectedRows>());
-    } else if (total.IsType<SelectedRows>()) {
-      Variable dense = term;
-      AddTo(c, dense, total);
-      total.Clear();
-      total.MoveFrom(dense);
-    } else if (term.IsType<SelectedRows>()) {
-      AddRows(c, *total.GetMutable<Tensor>(), term.Get<SelectedRows>());
-    } else {
-      AddTensor(c, *total.GetMutable<Tensor>(), term.Get<Tensor>());
-    }
-  }
-
   static constexpr TypeSet kTerms = kNumbers | kSparse | kArrays | kNothing;
   Input x_ = In("X", kTerms);
   Input y_ = In("Y", kTerms, kAnyNumber);
@@ -83,7 +63,7 @@ class Accumulate final : public Op {
 // Gives a definite form to whatever gradient has arrived.
 class Densify final : public Op {
  public:
-  explicit Densify(Binder& binder) : Op(binder) {}
+  using Op::Op;
 
   void Infer(Context& c) const override {
     if (sparse_) {

@@ -35,6 +35,7 @@ void LoopStep::Run(Frame& frame) const {
     if (frame.poll != nullptr) Poll(frame);
   }
   for (const Carried& each : carried) frame[each.final].MoveFrom(frame[each.current]);
+  for (const auto& step : body_) step->AfterLoop(frame);
 }
 
 }  // namespace oarlock

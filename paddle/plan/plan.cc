@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "paddle/plan/chain_step.h"
+#include "paddle/plan/deferred_product_step.h"
 #include "paddle/plan/loop_step.h"
 #include "paddle/plan/op_step.h"
 #include "paddle/plan/passes/passes.h"
@@ -47,8 +49,9 @@ class Lowering {
         return values;
       };
       std::vector<ValueId> dying = ending(owners_, kShapesToo);
-      const std::vector<ValueId> spent = ending(element_owners_, kElementsOnly);
-      steps[i] = MakeStep(nodes[i], dying, spent);
+      std::vector<ValueId> spent = ending(element_owners_, kElementsOnly);
+      steps[i] =
+          nodes[i].kind == Node::kChain ? MakeChainStep(nodes[i], dying, spent) : MakeStep(nodes[i], dying, spent);
       std::ranges::set_difference(spent, dying, std::back_inserter(steps[i]->emptied));
       steps[i]->dying = std::move(dying);
     }
@@ -99,6 +102,21 @@ class Lowering {
     return std::make_unique<ProductSumStep>(MakeOpStep(node.body[0]), MakeOpStep(node.body[1]));
   }
 
+  // Takes the values that the step releases itself off the two lists.
+  std::unique_ptr<Step> MakeChainStep(const Node& node, std::vector<ValueId>& dying, std::vector<ValueId>& spent) {
+    std::vector<std::unique_ptr<OpStep>> members;
+    members.reserve(node.body.size());
+    for (const Node& member : node.body) members.push_back(MakeOpStep(member));
+    auto step = std::make_unique<ChainStep>(
+        std::move(members), [&](ValueId value) { return !std::ranges::binary_search(spent, value); },
+        [&](ValueId value) { return !std::ranges::binary_search(dying, value); });
+    for (const ValueId value : step->inner()) {
+      std::erase(dying, value);
+      std::erase(spent, value);
+    }
+    return step;
+  }
+
   std::unique_ptr<Step> MakeStep(const Node& node, const std::vector<ValueId>& dying,
                                  const std::vector<ValueId>& spent) {
     if (node.kind == Node::kOp) return MakeOpStep(node, dying, spent);
@@ -112,6 +130,9 @@ class Lowering {
         nexts.push_back(carried.next);
       }
       return std::make_unique<LoopStep>(MakeOpStep(node), std::move(entries), Lower(node.body, currents, nexts));
+    }
+    if (node.kind == Node::kDeferredProduct) {
+      return std::make_unique<DeferredProductStep>(node, MakeOpStep(node.body[0]), MakeOpStep(node.body[1], dying));
     }
     if (node.kind != Node::kSideBySide) return MakeKernelStep(node);
     std::vector<std::unique_ptr<KernelStep>> parts;
@@ -140,7 +161,11 @@ Plan::Plan(const ProgramDesc& program, const Request& request, const Place& plac
     : device_(Device::For(place)), graph_(NumberValues(program, request)) {
   RemoveDeadCode(graph_);
   if (optimize) {
+    ForwardCopies(graph_);
+    HoistConstants(graph_);
+    DeferProductsInLoops(graph_);
     FoldSumsIntoProducts(graph_);
+    FuseElementwiseChains(graph_);
     GroupIndependentWork(graph_);
   }
   for (const std::string& name : request.feeds) {

@@ -10,6 +10,8 @@ class Step {
  public:
   virtual ~Step() = default;
   virtual void Run(Frame& frame) const = 0;
+  // Called when the loop whose body has this step ends.
+  virtual void AfterLoop(Frame& /*frame*/) const {}
 
   std::vector<ValueId> dying;    // The values that no later step needs.
   std::vector<ValueId> emptied;  // Those of which later steps need only the shape.

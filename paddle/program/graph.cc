@@ -147,11 +147,11 @@ class Numbering {
 
 Graph NumberValues(const ProgramDesc& program, const Request& request) { return Numbering(program, request).Run(); }
 
-std::vector<int> Graph::CountUses() const {
+std::vector<int> Graph::CountUses(Uses kind) const {
   std::vector<int> uses(values.size());
   for (const Node& node : nodes)
     ForEachUse(
-        node, [&](ValueId value) { ++uses[value]; }, kElementsOnly);
+        node, [&](ValueId value) { ++uses[value]; }, kind);
   for (const ValueId value : fetches) ++uses[value];
   for (const ValueId value : to_scope) ++uses[value];
   return uses;

@@ -33,9 +33,11 @@ struct Carried {
 struct Node {
   enum Kind : uint8_t {
     kOp,
-    kControlFlow,  // `body` is the sub-block, and may use any value made before the node.
-    kProductSum,   // `body` is a Product, then the addition that alone uses it.
-    kSideBySide,   // `body` is nodes that do not depend on each other.
+    kControlFlow,      // `body` is the sub-block, and may use any value made before the node.
+    kProductSum,       // `body` is a Product, then the addition that alone uses it.
+    kSideBySide,       // `body` is nodes that do not depend on each other.
+    kChain,            // `body` is elementwise ops that run as one.
+    kDeferredProduct,  // `body` is a Product, then the addition of it to a total that the loop around it carries.
   };
 
   Kind kind = kOp;
@@ -45,7 +47,12 @@ struct Node {
   std::vector<ValueId> outputs;
   std::vector<Node> body;
   std::vector<Carried> carried;
+  // For a deferred product: where its factors wait, and the total as the loop leaves it.
+  ValueId pending = kNoValue;
+  ValueId total = kNoValue;
 };
+
+enum Uses : bool { kElementsOnly, kShapesToo };
 
 struct Graph {
   std::vector<Value> values;
@@ -55,14 +62,12 @@ struct Graph {
   std::vector<ValueId> from_scope;
   std::vector<ValueId> to_scope;
 
-  // How often each value's elements are used, by nodes or as a result.
-  std::vector<int> CountUses() const;
+  // How often each value is used, by nodes or as a result.
+  std::vector<int> CountUses(Uses kind = kElementsOnly) const;
 };
 
 // Verifies the block and those under it, binds their ops, and numbers their values.
 Graph NumberValues(const ProgramDesc& program, const Request& request);
-
-enum Uses : bool { kElementsOnly, kShapesToo };
 
 // Calls visit(value) for each value that the node, or a node inside it, reads.
 template <typename Visit>

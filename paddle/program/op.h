@@ -47,11 +47,14 @@ struct Operand {
 
 // What passes may assume of an op.
 enum Trait : uint8_t {
-  kView = 1,      // Infer gives the outputs their values, at no cost in elements; there is no kernel.
-  kRandom = 2,    // Equal inputs may give other results.
-  kStateful = 4,  // It runs even if nothing uses its outputs.
-  kHeavy = 8,     // Estimate tells its cost, and Compute may run on another thread: it does not allocate.
-  kFlat = 16,     // No gradient passes through it.
+  kView = 1,           // Infer gives the outputs their values, at no cost in elements; there is no kernel.
+  kRandom = 2,         // Equal inputs may give other results.
+  kStateful = 4,       // It runs even if nothing uses its outputs.
+  kHeavy = 8,          // Estimate tells its cost, and Compute may run on another thread: it does not allocate.
+  kFlat = 16,          // No gradient passes through it.
+  kCopy = 32,          // Its only output is its only input.
+  kReshapes = 64,      // Its only output has the shape and LoD of input 1, and is input 0 if that has the same shape.
+  kAccumulates = 128,  // It adds its other inputs to input 0, which may be nothing.
 };
 
 // Roughly what a kernel will cost, and between how many threads it could share that itself.

@@ -1,19 +1,17 @@
 #include "paddle/program/op_kinds.h"
 
+#include "paddle/core/small_list.h"
 #include "paddle/device/formula.h"
 #include "paddle/program/backward.h"
 
 namespace oarlock {
 
 void Elementwise::Compute(Context& c) const {
-  constexpr size_t kUsual = 8;
   const size_t count = inputs().size();
-  Map::Input few[kUsual];
-  std::vector<Map::Input> many(count > kUsual ? count : 0);
-  Map::Input* operands = many.empty() ? few : many.data();
+  const SmallList<Map::Input, 8> operands(count);
   for (int i = 0; i < static_cast<int>(count); ++i) operands[i] = {&c[Input{i, 1}], AxisOf(c, i)};
   Tensor* output = &c[Output{0, 1}];
-  c.device().Run(Map{&expression_, c[Input{0, 1}].type(), {operands, count}, {&output, 1}});
+  c.device().Run(Map{&expression_, c[Input{0, 1}].type(), operands, {&output, 1}});
 }
 
 void Elementwise::Gradient(Backward& b) const {

@@ -56,8 +56,10 @@ HWY_NOINLINE void Interpret(const Instruction<T>* first, int64_t begin, int64_t 
       if (step->loads) Unrolled<T, kVectors>([&](int v, int64_t at) OARLOCK_INLINE { x[v] = load(a + at); });
       const auto apply = [&]<Code code>() OARLOCK_INLINE {
         const T* c = step->c->data + (i & step->c->mask);
-        if constexpr (code < Code::kFirstScalar && (std::is_same_v<T, float> || (std::is_same_v<T, double> && code < Code::kExp))) {
-          Unrolled<T, kVectors>([&](int v, int64_t at) OARLOCK_INLINE { x[v] = Apply<code>(x[v], load(b + at), load(c + at)); });
+        if constexpr (code < Code::kFirstScalar &&
+                      (std::is_same_v<T, float> || (std::is_same_v<T, double> && code < Code::kExp))) {
+          Unrolled<T, kVectors>([&](int v, int64_t at)
+                                    OARLOCK_INLINE { x[v] = Apply<code>(x[v], load(b + at), load(c + at)); });
         } else {
           Unrolled<T, kVectors>([&](int v, int64_t at) OARLOCK_INLINE { Store(x[v], own + at); });
           ApplyToScalars<T>(step->code, {own, -1}, {b, -1}, {c, -1}, own, kVectors * lanes);
@@ -67,12 +69,30 @@ HWY_NOINLINE void Interpret(const Instruction<T>* first, int64_t begin, int64_t 
 #define OARLOCK_CASE(code) \
   case Code::code: apply.template operator()<Code::code>(); break
       switch (std::is_integral_v<T> && step->code != Code::kInput ? Code::kCount : step->code) {
-        case Code::kInput: break;
-        OARLOCK_CASE(kAdd); OARLOCK_CASE(kSubtract); OARLOCK_CASE(kMultiply); OARLOCK_CASE(kDivide);
-        OARLOCK_CASE(kMax); OARLOCK_CASE(kMin); OARLOCK_CASE(kLess); OARLOCK_CASE(kLessEqual); OARLOCK_CASE(kEqual);
-        OARLOCK_CASE(kSelect); OARLOCK_CASE(kNegate); OARLOCK_CASE(kAbs); OARLOCK_CASE(kFloor); OARLOCK_CASE(kCeil);
-        OARLOCK_CASE(kSqrt); OARLOCK_CASE(kExp); OARLOCK_CASE(kExpm1); OARLOCK_CASE(kLog); OARLOCK_CASE(kLog1p);
-        OARLOCK_CASE(kTanh); OARLOCK_CASE(kSigmoid); OARLOCK_CASE(kErf);
+        case Code::kInput:
+          break;
+          OARLOCK_CASE(kAdd);
+          OARLOCK_CASE(kSubtract);
+          OARLOCK_CASE(kMultiply);
+          OARLOCK_CASE(kDivide);
+          OARLOCK_CASE(kMax);
+          OARLOCK_CASE(kMin);
+          OARLOCK_CASE(kLess);
+          OARLOCK_CASE(kLessEqual);
+          OARLOCK_CASE(kEqual);
+          OARLOCK_CASE(kSelect);
+          OARLOCK_CASE(kNegate);
+          OARLOCK_CASE(kAbs);
+          OARLOCK_CASE(kFloor);
+          OARLOCK_CASE(kCeil);
+          OARLOCK_CASE(kSqrt);
+          OARLOCK_CASE(kExp);
+          OARLOCK_CASE(kExpm1);
+          OARLOCK_CASE(kLog);
+          OARLOCK_CASE(kLog1p);
+          OARLOCK_CASE(kTanh);
+          OARLOCK_CASE(kSigmoid);
+          OARLOCK_CASE(kErf);
         default: apply.template operator()<Code::kCount>();
       }
 #undef OARLOCK_CASE
@@ -113,7 +133,18 @@ class Machine {
     for (size_t s = 0; s < steps_.size(); ++s, slots += kGroup) {
       const Expression::Step& step = steps_[s];
       Instruction<T>& own = code_[s];
-      own = {slots, 0, code_ + step.operands[0], code_ + step.operands[1], code_ + step.operands[2], nullptr, nullptr, nullptr, step.code, true, true, true};
+      own = {slots,
+             0,
+             code_ + step.operands[0],
+             code_ + step.operands[1],
+             code_ + step.operands[2],
+             nullptr,
+             nullptr,
+             nullptr,
+             step.code,
+             true,
+             true,
+             true};
       const Tensor* tensor = step.input >= 0 ? map.inputs[step.input].tensor : nullptr;
       if (step.code == Code::kConstant || (tensor != nullptr && tensor->numel() == 1)) {
         *slots = tensor != nullptr ? ElementAs<T>(*tensor, 0) : ConstantAs<T>(step.constant);
@@ -127,7 +158,8 @@ class Machine {
         own.uniform = false;
         own.loads = own.a != previous;
         own.kept = step.kept;
-        if (step.result >= 0 && map.outputs[step.result]->type() != kDTypeOf<T>) own.buffer = Take(kTile + 64 / sizeof(T));
+        if (step.result >= 0 && map.outputs[step.result]->type() != kDTypeOf<T>)
+          own.buffer = Take(kTile + 64 / sizeof(T));
         previous = *link = &own;
         link = &own.next;
       }
@@ -143,9 +175,11 @@ class Machine {
       if (own.mask != 0) {
         const Map::Input& input = map_.inputs[steps_[s].input];
         own.data = own.buffer == nullptr ? static_cast<const T*>(input.tensor->raw()) + begin
-                                         : static_cast<const T*>(LoadTile(input, map_.outputs[0]->dims(), begin, count, kDTypeOf<T>, own.buffer));
+                                         : static_cast<const T*>(LoadTile(input, map_.outputs[0]->dims(), begin, count,
+                                                                          kDTypeOf<T>, own.buffer));
       } else if (steps_[s].result >= 0) {
-        own.output = own.buffer != nullptr ? own.buffer : static_cast<T*>(map_.outputs[steps_[s].result]->raw()) + begin;
+        own.output =
+            own.buffer != nullptr ? own.buffer : static_cast<T*>(map_.outputs[steps_[s].result]->raw()) + begin;
       }
     }
     int64_t done = count / kGroup * kGroup;
@@ -206,9 +240,10 @@ void Launch(Cpu /*on*/, const Map& map) {
   constexpr int64_t kShare = 256;  // Threads meet at multiples of this many elements, on cache-line boundaries.
   const int64_t total = map.outputs[0]->numel();
   if (total == 0) return;
-  ParallelFor(DivideUp(total, kShare), total / 16 * map.expression->cycles_per_vector(), [&](int64_t begin, int64_t end) {
-    HWY_DYNAMIC_DISPATCH(MapRange)(map, total, begin * kShare, std::min(total, end * kShare));
-  });
+  ParallelFor(DivideUp(total, kShare), total / 16 * map.expression->cycles_per_vector(),
+              [&](int64_t begin, int64_t end) {
+                HWY_DYNAMIC_DISPATCH(MapRange)(map, total, begin * kShare, std::min(total, end * kShare));
+              });
 }
 
 }  // namespace oarlock::cpu

@@ -8,6 +8,18 @@ namespace oarlock {
 // Removes what no fetch, stored variable or stateful op depends on. It always runs: such ops need not be fed.
 void RemoveDeadCode(Graph& graph);
 
+// Lets readers of a copy read its source.
+void ForwardCopies(Graph& graph);
+
+// Makes a loop's small constants once, before it.
+void HoistConstants(Graph& graph);
+
+// Finds the products that a loop only adds up, such as weights' gradients, so that many turns' make one GEMM.
+void DeferProductsInLoops(Graph& graph);
+
+// Joins connected elementwise ops, so that they make one pass over memory and keep no intermediate results.
+void FuseElementwiseChains(Graph& graph);
+
 // Joins a product with the addition that alone uses it, such as a bias, so that the sum costs no pass over memory.
 void FoldSumsIntoProducts(Graph& graph);
 

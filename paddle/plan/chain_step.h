@@ -1,0 +1,50 @@
+#pragma once
+
+#include <functional>
+
+#include "paddle/plan/op_step.h"
+
+namespace oarlock {
+
+// Elementwise ops as one expression. Where this run's shapes or types do not allow that, it runs them one by one.
+class ChainStep final : public Step {
+ public:
+  // Of the chain's results, later steps read the elements of those that `needs_elements` names, and at least the shape
+  // of those that `needs_shape` does.
+  using Need = std::function<bool(ValueId)>;
+  ChainStep(std::vector<std::unique_ptr<OpStep>> members, const Need& needs_elements, const Need& needs_shape);
+
+  void Run(Frame& frame) const override;
+
+  // The results that the step releases itself.
+  const std::vector<ValueId>& inner() const { return inner_; }
+
+ private:
+  static constexpr size_t kUsual = 16;
+
+  // One place where a member reads a value from outside the chain.
+  struct Read {
+    const OpStep* member;
+    int input;
+    size_t operand;
+  };
+  struct Result {
+    ValueId value;
+    ValueId model;  // Whose LoD it gets when all shapes are equal.
+  };
+
+  bool ShapeByModels(const Frame& frame) const;
+  bool InferMembers(Frame& frame, std::span<Map::Input> inputs) const;
+
+  std::vector<std::unique_ptr<OpStep>> members_;
+  std::vector<ValueId> operands_;
+  std::vector<ValueId> shapes_;  // Read from outside, for their shapes alone.
+  std::vector<Read> reads_;
+  std::vector<Result> results_;
+  std::vector<ValueId> computed_;  // The results whose elements are needed.
+  std::vector<ValueId> inner_;
+  TypeSet types_ = kReals;
+  Expression expression_;
+};
+
+}  // namespace oarlock
