@@ -40,7 +40,7 @@ from .framework import (
     require_version,
     set_flags,
 )
-from .input import data, embedding
+from .input import data, embedding, one_hot
 from .io import load, load_program_state, save, set_program_state
 from .lod_tensor import create_lod_tensor, create_random_int_lodtensor
 from .param_attr import ParamAttr

@@ -7,6 +7,7 @@ from typing import Any
 
 from .framework import DTypeLike, Variable, default_main_program
 from .layers.dense import look_up
+from .layers.indexing import encode_one_hot
 
 
 def data(name: str, shape: Sequence[int | None], dtype: DTypeLike = "float32", lod_level: int = 0) -> Variable:
@@ -28,3 +29,8 @@ def embedding(
 ) -> Variable:
     """The rows of a [count, width] table that `input` names, on a new last axis."""
     return look_up("lookup_table_v2", input, size, is_sparse, is_distributed, padding_idx, param_attr, dtype)
+
+
+def one_hot(input: Variable, depth: int | Variable, allow_out_of_range: bool = False) -> Variable:
+    """For each id, a row that is 1 there and 0 elsewhere, on a new last axis."""
+    return encode_one_hot("one_hot_v2", input, depth, allow_out_of_range)

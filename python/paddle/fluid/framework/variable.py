@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from .. import core, unique_name
@@ -122,6 +122,16 @@ class Variable(Arithmetic):
                 "use layers.cond or layers.while_loop, or write `is not None`"
             )
         return True
+
+    def __getitem__(self, key: Any) -> Variable:
+        from .slicing import subscript
+
+        return subscript(self, key)
+
+    def __iter__(self) -> Iterator[Variable]:
+        if self.type != VarType.LOD_TENSOR or not self.shape or self.shape[0] < 0:
+            raise TypeError(f"Python cannot iterate over {self._name}, whose length is not known until it runs")
+        return map(self.__getitem__, range(self.shape[0]))
 
     def to_string(self, throw_on_error: bool, with_details: bool = False) -> str:
         details = self._PYTHON_STATE if with_details else ()

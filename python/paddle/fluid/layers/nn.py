@@ -3,8 +3,12 @@
 from .dense import *  # noqa: F403
 from .elementwise import *  # noqa: F403
 from .gradient_tools import *  # noqa: F403
+from .indexing import *  # noqa: F403
 from .loss import *  # noqa: F403
 from .ops import *  # noqa: F403
+from .ordering import *  # noqa: F403
 from .random import *  # noqa: F403
 from .reductions import *  # noqa: F403
+from .series import *  # noqa: F403
+from .shapes import *  # noqa: F403
 from .tagging import *  # noqa: F403

@@ -1,0 +1,115 @@
+#include "paddle/device/along_axis.h"
+
+#include "paddle/device/threads.h"
+
+namespace oarlock::cpu {
+namespace {
+
+// Calls task(T()) with the type in which elements add. Integers wrap around.
+template <typename Task>
+void WithAddingType(DType type, const Task& task) {
+  switch (type) {
+    case DType::FP32: return task(float{});
+    case DType::FP64: return task(double{});
+    case DType::INT32: return task(uint32_t{});
+    case DType::INT64: return task(uint64_t{});
+    default: Fail({"elements of ", type, " cannot be added along an axis"}, ErrorCode::kUnimplemented);
+  }
+}
+
+// Calls visit(place in the table or -1, place in the dense tensor) for each element of the latter.
+template <typename Visit>
+void ForEachPosition(const Lines& lines, const Positions& positions, const Visit& visit) {
+  if (lines.outer == 0 || positions.count == 0 || lines.inner == 0) return;
+  ParallelFor(lines.outer, lines.outer * positions.count * lines.inner * 2, [&](int64_t begin, int64_t end) {
+    const auto [outer, length, inner] = lines;
+    const auto [tensor, count, shared, skipped] = positions;
+    const void* indices = tensor->raw();
+    const bool narrow = tensor->type() == DType::INT32;
+    const auto read = [&, length = length, skipped = skipped](int64_t at) -> int64_t {
+      const int64_t index =
+          narrow ? static_cast<const int32_t*>(indices)[at] : static_cast<const int64_t*>(indices)[at];
+      if (index >= 0 && index < length) return index;
+      if (index == skipped) return -1;
+      Fail({"index ", index, " at position ", at, " is outside the range [0, ", length, ")"}, ErrorCode::kOutOfRange);
+    };
+    for (int64_t line = begin, place = begin * count * inner; line < end; ++line) {
+      for (int64_t k = 0; k < count; ++k) {
+        for (int64_t i = 0; i < inner; ++i, ++place) {
+          const int64_t index = read(shared ? k : place);
+          visit(index < 0 ? -1 : (line * length + index) * inner + i, place);
+        }
+      }
+    }
+  });
+}
+
+template <typename Word>
+void GatherWords(const GatherAlong& gather) {
+  const auto* table = static_cast<const Word*>(gather.table->raw());
+  auto* output = static_cast<Word*>(gather.output->raw());
+  ForEachPosition(gather.lines, gather.positions,
+                  [=](int64_t from, int64_t to) { output[to] = from < 0 ? 0 : table[from]; });
+}
+
+template <typename T>
+void SumLine(const T* from, T* to, int64_t length, int64_t step, bool exclusive) {
+  // A wider total keeps a long line of float32 accurate.
+  std::conditional_t<std::is_floating_point_v<T>, double, T> total = 0;
+  for (int64_t i = 0; i < length; ++i) {
+    const auto next = total + from[i * step];
+    to[i * step] = static_cast<T>(exclusive ? total : next);
+    total = next;
+  }
+}
+
+template <typename T>
+void SumRows(const T* from, T* to, int64_t length, int64_t width, int64_t step, bool exclusive) {
+  exclusive ? std::fill_n(to, width, T{0}) : std::copy_n(from, width, to);
+  for (int64_t row = 1; row < length; ++row, from += step, to += step) {
+    const T* terms = exclusive ? from : from + step;
+#pragma omp simd
+    for (int64_t i = 0; i < width; ++i) to[step + i] = to[i] + terms[i];
+  }
+}
+
+}  // namespace
+
+void Launch(Cpu /*on*/, const GatherAlong& gather) {
+  switch (SizeOfType(gather.table->type())) {
+    case 1: return GatherWords<uint8_t>(gather);
+    case 2: return GatherWords<uint16_t>(gather);
+    case 4: return GatherWords<uint32_t>(gather);
+    default: return GatherWords<uint64_t>(gather);
+  }
+}
+
+void Launch(Cpu /*on*/, const AddAlong& add) {
+  WithAddingType(add.table->type(), [&]<typename T>(T /*zero*/) {
+    const auto* terms = static_cast<const T*>(add.terms->raw());
+    auto* table = static_cast<T*>(add.table->raw());
+    ForEachPosition(add.lines, add.positions, [=](int64_t to, int64_t from) {
+      if (to >= 0) table[to] += terms[from];
+    });
+  });
+}
+
+void Launch(Cpu /*on*/, const RunningSum& sum) {
+  if (sum.output->numel() == 0) return;
+  const int64_t length = sum.lines.length;
+  const int64_t inner = sum.lines.inner;
+  const int64_t step = sum.backwards ? -inner : inner;
+  WithAddingType(sum.input->type(), [&]<typename T>(T /*zero*/) {
+    ParallelFor(sum.lines.outer, sum.output->numel() * (inner == 1 ? 3 : 1), [&](int64_t begin, int64_t end) {
+      for (int64_t line = begin; line < end; ++line) {
+        const int64_t first = (line * length + (sum.backwards ? length - 1 : 0)) * inner;
+        const T* from = static_cast<const T*>(sum.input->raw()) + first;
+        T* to = static_cast<T*>(sum.output->raw()) + first;
+        inner == 1 ? SumLine(from, to, length, step, sum.exclusive)
+                   : SumRows(from, to, length, inner, step, sum.exclusive);
+      }
+    });
+  });
+}
+
+}  // namespace oarlock::cpu

@@ -1,0 +1,120 @@
+// Tiling a tensor.
+#include "paddle/ops/selection.h"
+
+namespace oarlock {
+namespace {
+
+// Checks that `whole` is made of copies of `tile`.
+void CheckTiles(const DDim& tile, const DDim& whole) {
+  bool fits = tile.size() == whole.size();
+  for (int i = 0; fits && i < tile.size(); ++i) {
+    fits = tile[i] < 0 || whole[i] <= 0 || (tile[i] > 0 && whole[i] % tile[i] == 0);
+  }
+  OARLOCK_CHECK(fits, "the shape ", whole, " is not a multiple of ", tile, " on each axis");
+}
+
+class Tiling : public Op {
+ public:
+  using Op::Op;
+
+  void Compute(Context& c) const final {
+    if (c[out_].numel() == 0) return;
+    const Walk tile = Walk::Over(c[x_].dims());
+    Walk walk;
+    for (int i = 0; i < tile.rank; ++i) {
+      walk.Add({c[out_].dims()[i] / tile.axes[i].size, 0});
+      walk.Add(tile.axes[i]);
+    }
+    Read(c, c[x_], walk, c[out_]);
+  }
+
+  void Gradient(Backward& b) const final { b.Set(x_, b.Call("sum_tiles", {{"X", b.Grad(out_)}, {"Like", b[x_]}})); }
+
+ protected:
+  Input x_ = In("X");
+  Output out_ = Out("Out");
+};
+
+class Expand final : public Tiling {
+ public:
+  using Tiling::Tiling;
+
+  void Infer(Context& c) const override {
+    DDim dims = c[x_].dims();
+    DDim times = times_.Dims(c);
+    const bool unknown = c.building() && times_.FromTensors();
+    while (unknown && times.size() < dims.size()) times.push_back(kUnknown);
+    OARLOCK_CHECK(times.size() == dims.size(), "expand_times has ", times.size(), " numbers but X has ", dims.size(),
+                  " axes");
+    for (int i = 0; i < dims.size(); ++i) {
+      OARLOCK_CHECK(unknown || times[i] >= 0, "expand_times cannot be negative, as in ", times);
+      dims[i] = Times(dims[i], times[i]);
+    }
+    Tensor& out = c.Shape(out_, c[x_].type(), dims);
+    if (dims.size() > 0 && Agree(times[0], 1)) out.ShareLoDWith(c[x_]);
+    if (!c.building() && dims == c[x_].dims()) ViewFrom(c, out_, c[x_], 0);
+  }
+
+ private:
+  SizeList times_{*this, "expand_times", std::vector<int>(), "ExpandTimes", "expand_times_tensor"};
+};
+
+class ExpandAs final : public Tiling {
+ public:
+  using Tiling::Tiling;
+
+  void Infer(Context& c) const override {
+    CheckTiles(c[x_].dims(), c[like_].dims());
+    c.Shape(out_, c[x_].type(), c[like_].dims());
+    if (!c.building() && c[like_].dims() == c[x_].dims()) ViewFrom(c, out_, c[x_], 0);
+  }
+
+ private:
+  Input like_ = ShapeIn("target_tensor");
+};
+
+class SumTiles final : public Op {
+ public:
+  using Op::Op;
+
+  void Infer(Context& c) const override {
+    CheckTiles(c[like_].dims(), c[x_].dims());
+    c.ShapeLike(out_, c[like_]).set_type(c[x_].type());
+    if (!c.building() && c[like_].dims() == c[x_].dims()) ViewFrom(c, out_, c[x_], 0);
+  }
+
+  void Compute(Context& c) const override { c[x_].numel() == 0 ? c.device().Fill(c[out_], 0) : Sum(c, c[x_], c[out_]); }
+
+  void Gradient(Backward& b) const override {
+    b.Set(x_, b.Call("expand_as", {{"X", b.Grad(out_)}, {"target_tensor", b[x_]}}));
+  }
+
+ private:
+  // One axis at a time.
+  static void Sum(const Context& c, const Tensor& tiles, Tensor& out) {
+    DDim dims = tiles.dims();
+    int axis = 0;
+    while (dims[axis] == out.dims()[axis]) ++axis;
+    const auto segments = Segments::Even(Extent(dims, 0, axis), dims[axis] / out.dims()[axis]);
+    dims[axis] = out.dims()[axis];
+    if (dims == out.dims())
+      return c.device().Run(Reduction{Reduction::kSum, &tiles, segments, Extent(dims, axis), &out});
+    Temporary partial(c, out.type(), dims);
+    c.device().Run(Reduction{Reduction::kSum, &tiles, segments, Extent(dims, axis), &partial});
+    Sum(c, partial, out);
+  }
+
+  Input x_ = In("X", kNumbers);
+  Input like_ = ShapeIn("Like");
+  Output out_ = Out("Out");
+};
+
+}  // namespace
+
+OARLOCK_REGISTER_OPS {
+  Register<Expand>("expand", "Tiles X some number of times along each axis.");
+  Register<ExpandAs>("expand_as", "Tiles X to the shape of another tensor.");
+  Register<SumTiles>("sum_tiles", "The sum of the tiles of X, which have the shape of Like.");
+}
+
+}  // namespace oarlock

@@ -1,0 +1,178 @@
+// Ranges of positions along some axes, as Python's slices give them.
+#include "paddle/ops/selection.h"
+
+namespace oarlock {
+namespace {
+
+struct Range {
+  int64_t first;
+  int64_t count;
+  int64_t step;
+};
+
+// Unlike in Python, a backward range that ends at -1 runs to the first element.
+Range Clipped(int64_t start, int64_t end, int64_t step, int64_t size) {
+  OARLOCK_CHECK(step != 0, "a stride cannot be 0");
+  step = std::clamp(step, -size - 1, size + 1);
+  const int64_t least = step > 0 ? 0 : -1;
+  const auto clip = [&](int64_t bound) { return std::clamp(bound < 0 ? bound + size : bound, least, size + least); };
+  const int64_t first = clip(start);
+  const int64_t distance = step > 0 ? clip(end) - first : first - (end == -1 ? -1 : clip(end));
+  return distance > 0 ? Range{first, (distance - 1) / std::abs(step) + 1, step} : Range{0, 0, 1};
+}
+
+template <bool strided>
+class Ranges {
+ public:
+  static constexpr const char* kSlot = "Input";
+  static constexpr const char* kGradientSlot = "Input@GRAD";
+
+  explicit Ranges(Op& op)
+      : axes_(op.Required<std::vector<int>>("axes")),
+        starts_(op, "starts", std::vector<int>(), "StartsTensor", "StartsTensorList"),
+        ends_(op, "ends", std::vector<int>(), "EndsTensor", "EndsTensorList"),
+        known_(op.Attr<std::vector<int>>("infer_flags", {})),
+        dropped_(op.Attr<std::vector<int>>("decrease_axis", {})) {
+    if (strided) steps_.emplace(op, "strides", std::vector<int>(), "StridesTensor", "StridesTensorList");
+  }
+
+  Selection Select(const Context& c, const DDim& dims) const {
+    const DDim starts = Bounds(c, starts_, "starts");
+    const DDim ends = Bounds(c, ends_, "ends");
+    const DDim steps = steps_ ? Bounds(c, *steps_, "strides") : DDim();
+    const uint32_t dropped = AxisBits(dropped_, dims.size());
+    const uint32_t sliced = AxisBits(axes_, dims.size());
+    Selection selection{{}, Walk::Over(dims), dims.size() > 0 && ((sliced | dropped) & 1) == 0};
+    for (int i = 0; i < std::ssize(axes_); ++i) {
+      const int axis = CheckedAxis(axes_[i], dims.size());
+      auto& [size, stride] = selection.walk.axes[axis];
+      if (c.building() && (size < 0 || !KnownWhileBuilding(i, starts, ends, steps))) {
+        size = kUnknown;
+        continue;
+      }
+      const bool index = (dropped >> axis & 1) != 0;
+      if (index && (starts[i] < -size || starts[i] >= size)) {
+        Fail({"index ", starts[i], " is outside axis ", axis, ", whose size is ", size}, ErrorCode::kOutOfRange);
+      }
+      // The end of the index -1 is often worked out as 0.
+      const int64_t end = index && starts[i] == -1 && ends[i] == 0 ? size : ends[i];
+      const Range range = Clipped(starts[i], end, steps_ ? steps[i] : 1, size);
+      selection.walk.offset += range.first * stride;
+      size = range.count;
+      stride *= range.step;
+    }
+    for (int axis = 0; axis < dims.size(); ++axis) {
+      const int64_t size = selection.walk.axes[axis].size;
+      if ((dropped >> axis & 1) == 0) selection.dims.push_back(size);
+      OARLOCK_CHECK((dropped >> axis & 1) == 0 || Agree(size, 1), "axis ", axis, " is to go but has the size ", size);
+    }
+    if (selection.dims.size() == 0 && dims.size() > 0) selection.dims = {1};
+    return selection;
+  }
+
+  bool drops_axes() const { return !dropped_.empty(); }
+
+ private:
+  static uint32_t AxisBits(const std::vector<int>& axes, int rank) {
+    uint32_t bits = 0;
+    for (const int axis : axes) {
+      const uint32_t bit = 1U << CheckedAxis(axis, rank);
+      OARLOCK_CHECK((bits & bit) == 0, "axis ", axis, " is listed twice");
+      bits |= bit;
+    }
+    return bits;
+  }
+
+  DDim Bounds(const Context& c, const SizeList& list, const char* name) const {
+    DDim bounds = list.Dims(c);
+    while (c.building() && list.FromTensors() && bounds.size() < std::ssize(axes_)) bounds.push_back(kUnknown);
+    OARLOCK_CHECK(bounds.size() == std::ssize(axes_), "there are ", axes_.size(), " axes but ", bounds.size(), " ",
+                  name);
+    return bounds;
+  }
+
+  // Among tensors, -1 may stand for one of them or be a bound; infer_flags tells which.
+  bool KnownWhileBuilding(int i, const DDim& starts, const DDim& ends, const DDim& steps) const {
+    const auto doubtful = [&](const SizeList& list, const DDim& bounds) {
+      return list.FromTensors() && bounds[i] == -1;
+    };
+    if (!doubtful(starts_, starts) && !doubtful(ends_, ends) && !(steps_ && doubtful(*steps_, steps))) return true;
+    return i < std::ssize(known_) && known_[i] == 1 && std::ranges::count(known_, -1) > 0;
+  }
+
+  std::vector<int> axes_;
+  SizeList starts_;
+  SizeList ends_;
+  std::optional<SizeList> steps_;
+  std::vector<int> known_;
+  std::vector<int> dropped_;
+};
+
+// Of an array it takes some entries; or one entry as a tensor, if the axis goes.
+template <bool strided>
+class Slice final : public Selecting<Ranges<strided>> {
+ public:
+  explicit Slice(Binder& binder) : Base(binder, kTensors | kArrays) {}
+
+  void Infer(Context& c) const override {
+    if (c.Var(x_).template IsType<Tensor>()) return Base::Infer(c);
+    const TensorArray& array = c.Array(x_);
+    const Walk walk = selector_.Select(c, {c.building() ? kUnknown : std::ssize(array)}).walk;
+    if (selector_.drops_axes()) {
+      OARLOCK_CHECK(c.building() || array[walk.offset].IsInitialized(), "entry ", walk.offset, " has not been written");
+      return void(c.Alias(out_, array.at(walk.offset)));
+    }
+    TensorArray& taken = c.Array(out_) = c.building() ? array : TensorArray();
+    for (int64_t i = 0; i < walk.axes[0].size; ++i) taken.push_back(array[walk.offset + i * walk.axes[0].stride]);
+  }
+
+  void Compute(Context& c) const override {
+    if (c.Var(x_).template IsType<Tensor>()) Base::Compute(c);
+  }
+
+  void Gradient(Backward& b) const override {
+    if (b.shapes().Var(x_).template IsType<Tensor>()) return b.Delegate();
+    Backward::Arguments arguments = OtherInputs(b);
+    arguments.insert(arguments.end(), {{"Input", b[x_]}, {"Out@GRAD", b.Grad(out_)}});
+    b.Set(x_, b.Call(this->type() + "_array_grad", arguments, b.attrs()));
+  }
+
+ private:
+  using Base = Selecting<Ranges<strided>>;
+  using Base::out_;
+  using Base::selector_;
+  using Base::x_;
+};
+
+template <bool strided>
+class ArraySliceGradient final : public Op {
+ public:
+  explicit ArraySliceGradient(Binder& binder) : Op(binder) { Add(kView); }
+
+  void Infer(Context& c) const override {
+    TensorArray& out = c.Array(out_) = c.building() ? c.Array(x_) : TensorArray(c.Array(x_).size());
+    if (c.building()) return;
+    const Walk walk = ranges_.Select(c, {std::ssize(out)}).walk;
+    const TensorArray& terms = ranges_.drops_axes() ? TensorArray{c[upstream_]} : c.Array(upstream_);
+    for (int64_t i = 0; i < std::min(walk.axes[0].size, std::ssize(terms)); ++i) {
+      out[walk.offset + i * walk.axes[0].stride] = terms[i];
+    }
+  }
+
+ private:
+  Input x_ = In("Input", kArrays);
+  Ranges<strided> ranges_{*this};
+  Input upstream_ = In("Out@GRAD", kFloats | kArrays | kNothing);
+  Output out_ = Out("Out");
+};
+
+}  // namespace
+
+OARLOCK_REGISTER_OPS {
+  RegisterSelection<Ranges<false>, Slice<false>>("slice", "A range of positions along each of some axes.");
+  RegisterSelection<Ranges<true>, Slice<true>>("strided_slice", "Every nth position of a range along some axes.");
+  Register<ArraySliceGradient<false>>("slice_array_grad", "Puts the gradients of some entries in their places.");
+  Register<ArraySliceGradient<true>>("strided_slice_array_grad", "Puts the gradients of some entries in their places.");
+}
+
+}  // namespace oarlock

@@ -1,0 +1,106 @@
+// Sorting and summing along an axis.
+#include "paddle/device/along_axis.h"
+#include "paddle/ops/ops.h"
+
+namespace oarlock {
+namespace {
+
+class Sorting : public Op {
+ public:
+  using Op::Op;
+
+  void Compute(Context& c) const final {
+    const int axis = CheckedAxis(axis_, c[x_].dims().size());
+    const Lines lines = Lines::Along(c[x_].dims(), axis);
+    c.device().Run(Sort{&c[x_], lines, c[out_].dims()[axis], descending_, &c[out_], &c[positions_]});
+  }
+
+  void Gradient(Backward& b) const final {
+    b.Set(x_, b.Call("add_along", {{"X", b.Grad(out_)}, {"Index", b[positions_]}, {"Like", b[x_]}}, {{"dim", axis_}}));
+  }
+
+ protected:
+  void ShapeResults(Context& c, int axis, int64_t count) const {
+    Tensor& out = c.ShapeLike(out_, c[x_]);
+    if (axis == 0 && count != out.dims()[0]) out.DropLoD();
+    out.mutable_dims()[axis] = count;
+    c.ShapeLike(positions_, out).set_type(DType::INT64);
+  }
+
+  Input x_ = In("X", kReals | kIndices);
+  Output out_ = Out("Out");
+  Output positions_ = Out("Indices");
+  int axis_ = -1;
+  bool descending_ = true;
+};
+
+class TopK final : public Sorting {
+ public:
+  using Sorting::Sorting;
+
+  void Infer(Context& c) const override {
+    c.CheckRankAtLeast(x_, 1);
+    const DDim& dims = c[x_].dims();
+    const int64_t k = k_tensor_ ? c.Integer(k_tensor_) : k_;
+    OARLOCK_CHECK(k >= 0 || (k_tensor_ && c.building()), "k cannot be ", k);
+    OARLOCK_CHECK(dims.back() < 0 || k <= dims.back(), "k is ", k, " but the last axis has the size ", dims.back());
+    ShapeResults(c, dims.size() - 1, k);
+  }
+
+ private:
+  Input k_tensor_ = In("K", kIndices, kOptional);
+  int k_ = Attr("k", 1);
+};
+
+class ArgSort final : public Sorting {
+ public:
+  explicit ArgSort(Binder& binder) : Sorting(binder) {
+    axis_ = Attr("axis", -1);
+    descending_ = Attr("descending", false);
+  }
+
+  void Infer(Context& c) const override {
+    const int axis = CheckedAxis(axis_, c[x_].dims().size());
+    ShapeResults(c, axis, c[x_].dims()[axis]);
+  }
+};
+
+class CumulativeSum final : public Op {
+ public:
+  using Op::Op;
+
+  void Infer(Context& c) const override {
+    if (flatten_) return void(c.Shape(out_, c[x_].type(), {Extent(c[x_].dims())}));
+    CheckedAxis(axis_, c.ShapeLike(out_, c[x_]).dims().size());
+  }
+
+  void Compute(Context& c) const override {
+    const DDim& dims = c[out_].dims();
+    const Lines lines = Lines::Along(dims, flatten_ ? 0 : CheckedAxis(axis_, dims.size()));
+    c.device().Run(RunningSum{&c[x_], lines, exclusive_, backwards_, &c[out_]});
+  }
+
+  void Gradient(Backward& b) const override {
+    Backward::Attrs attrs = b.attrs();
+    attrs["reverse"] = !backwards_;
+    b.Set(x_, b.ReshapeLike(b.Call("cumsum", {{"X", b.Grad(out_)}}, attrs), b[x_]));
+  }
+
+ private:
+  Input x_ = In("X", kReals | kIndices);
+  Output out_ = Out("Out");
+  int axis_ = Attr("axis", -1);
+  bool exclusive_ = Attr("exclusive", false);
+  bool backwards_ = Attr("reverse", false);
+  bool flatten_ = Optional<bool>("flatten");
+};
+
+}  // namespace
+
+OARLOCK_REGISTER_OPS {
+  Register<TopK>("top_k", "The k greatest elements on the last axis, greatest first, and their positions.");
+  Register<ArgSort>("argsort", "The elements sorted along an axis, and where they were.");
+  Register<CumulativeSum>("cumsum", "The running sums along an axis.");
+}
+
+}  // namespace oarlock

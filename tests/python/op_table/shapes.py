@@ -1,0 +1,199 @@
+import numpy as np
+
+from . import Row, Seq, integers, normal
+
+# In test_shape_layers.py.
+TESTED_IN_PROGRAMS = ["tensor_array_to_tensor", "cut_into_array", "slice_array_grad", "strided_slice_array_grad"]
+
+
+def i32(*values):
+    return np.int32(values)
+
+
+def each(*values):
+    return [i32(value) for value in values]
+
+
+def same_sequences(change):
+    return lambda x, *rest: Seq(change(np.asarray(x)), *x.lengths)
+
+
+def versions(op, *arguments, **options):
+    return [Row(op + suffix, *arguments, **options) for suffix in ("", "2")]
+
+
+VIEWS = [
+    *versions(
+        "reshape",
+        {"X": Seq(normal(3, 4, 2), [1, 2])},
+        same_sequences(lambda x: x.reshape(len(x), 4, 1, 2)),
+        {"shape": [0, 0, 1, -1]},
+        bad=[
+            ({"shape": [5, -1]}, r"\[3, 4, 2\] cannot take the shape \[5, -1\]"),
+            ({"shape": [25]}, "cannot take"),
+            ({"shape": [0, 0, 0, 0]}, "cannot take"),
+            ({"shape": [2**30] * 4}, "cannot take"),
+            ({"shape": [-1, -1]}, "more than one -1"),
+            ({"shape": [-2, 12]}, "below -1"),
+        ],
+    ),
+    Row("reshape2", {"X": normal(3, 4), "Shape": i32(-1, 2)}, lambda x, _: x.reshape(-1, 2)),
+    Row("reshape2", {"X": normal(3, 4), "ShapeTensor": each(2, -1, 2)}, lambda x, _: x.reshape(2, -1, 2)),
+    *versions(
+        "squeeze",
+        {"X": normal(3, 1, 2, 1)},
+        lambda x: x[..., 0],
+        {"axes": [-1]},
+        bad=[({"axes": [2]}, "size 2, not 1"), ({"axes": [4]}, "axis 4")],
+    ),
+    Row("squeeze2", {"X": normal(3, 1, 2, 1)}, lambda x: x[:, 0, :, 0]),
+    *versions(
+        "unsqueeze",
+        {"X": normal(3, 2)},
+        lambda x: x[None, :, None, :, None],
+        {"axes": [1, 0, -1]},
+        bad=[({"axes": [3]}, "axis 3"), ({"axes": [0] * 8}, "at most 9")],
+    ),
+    Row("unsqueeze2", {"X": normal(3, 2), "AxesTensor": i32(1)}, lambda x, _: x[:, None]),
+    *versions(
+        "flatten", {"X": normal(3, 2, 4)}, lambda x: x.reshape(-1, 4), {"axis": 2}, bad=[({"axis": 4}, "0 to 3")]
+    ),
+]
+
+ORDERS = [
+    *versions(
+        "transpose",
+        {"X": normal(3, 5, 4)},
+        lambda x: x.transpose(2, 0, 1),
+        {"axis": [2, 0, 1]},
+        bad=[({"axis": [0, 0, 1]}, "twice"), ({"axis": [1, 0]}, "2 axes"), ({"axis": [0, 1, 3]}, "axis 3")],
+    ),
+    Row(
+        "reverse",
+        {"X": normal(3, 2, 4)},
+        lambda x: x[::-1, :, ::-1],
+        {"axis": [0, -1]},
+        bad=[({"axis": [3]}, "axis 3")],
+    ),
+]
+
+SLICES = [
+    Row(
+        "slice",
+        {"Input": Seq(normal(3, 4, 5), [1, 2])},
+        same_sequences(lambda x: x[:, -1, 1:]),
+        {"axes": [1, 2], "starts": [-1, 1], "ends": [99, 99], "decrease_axis": [1]},
+        bad=[
+            ({"starts": [4, 0]}, "index 4 is outside axis 1"),
+            ({"starts": [0, 0]}, "has the size 4"),
+            ({"ends": [1]}, "2 axes but 1 ends"),
+            ({"axes": [1, 1]}, "twice"),
+        ],
+    ),
+    Row("slice", {"Input": normal(4, 2)}, lambda x: x[1:-1], {"axes": [0], "starts": [1], "ends": [-1]}),
+    Row("slice", {"Input": normal(4, 2)}, lambda x: x[3:1], {"axes": [0], "starts": [3], "ends": [1]}),
+    Row(
+        "slice",
+        {"Input": normal(4, 5), "StartsTensor": i32(1, -3), "EndsTensorList": each(3, -1)},
+        lambda x, *_: x[1:3, -3:-1],
+        {"axes": [0, 1]},
+    ),
+    Row(
+        "strided_slice",
+        {"Input": normal(5, 6, 4)},
+        lambda x: x[::2, 4::-3, -1:0:-1],
+        {"axes": [0, 1, 2], "starts": [0, 4, -1], "ends": [9, -1, 0], "strides": [2, -3, -1]},
+        bad=[({"strides": [1, 0, 1]}, "cannot be 0")],
+    ),
+    Row(
+        "strided_slice",
+        {"Input": normal(5, 6), "StridesTensor": i32(2)},
+        lambda x, _: x[:, 1::2],
+        {"axes": [1], "starts": [1], "ends": [6]},
+    ),
+]
+
+PARTS = [
+    Row(
+        "split",
+        {"X": Seq(normal(3, 6), [1, 2])},
+        lambda x: [Seq(part, *x.lengths) for part in np.split(x, 3, 1)],
+        {"num": 3, "axis": 1},
+        bad=[({"X": normal(3, 7)}, "7 does not divide into 3"), ({"num": 2}, "3 parts")],
+    ),
+    Row(
+        "split",
+        {"X": normal(6, 2)},
+        lambda x: np.split(x, [1, 4]),
+        {"sections": [1, -1, 2]},
+        refuses_empty="more than the size 0",
+        bad=[({"sections": [1, 1, 1]}, "add up to 3"), ({"sections": [-1, -1, 1]}, "only one")],
+    ),
+    Row(
+        "split",
+        {"X": normal(3, 5), "AxisTensor": i32(-1), "SectionsTensorList": each(2, 0, -1)},
+        lambda x, *_: np.split(x, [2, 2], 1),
+    ),
+    Row(
+        "stack",
+        {"X": [normal(3, 2) for _ in range(4)]},
+        lambda parts: {"Y": np.stack(parts, -1)},
+        {"axis": -1},
+        bad=[({"X": [normal(3, 2), normal(2, 3)]}, "shapes"), ({"axis": 3}, "axis 3")],
+    ),
+    Row("stack", {"X": [normal(3, 2)]}, lambda parts: {"Y": np.stack(parts)}),
+    Row(
+        "unstack",
+        {"X": normal(3, 2, 4)},
+        lambda x: {"Y": [x[:, 0], x[:, 1]]},
+        {"axis": 1, "num": 2},
+        bad=[({"axis": 2}, "2 outputs")],
+    ),
+    Row("unbind", {"X": normal(3, 2)}, list, batch=()),
+]
+
+TILES = [
+    Row(
+        "expand",
+        {"X": normal(3, 1, 2, 1)},
+        lambda x: np.tile(x, (2, 3, 1, 4)),
+        {"expand_times": [2, 3, 1, 4]},
+        bad=[({"expand_times": [2]}, "4 axes"), ({"expand_times": [1, -1, 1, 1]}, "negative")],
+    ),
+    Row("expand", {"X": normal(3, 2), "ExpandTimes": i32(0, 2)}, np.tile),
+    Row(
+        "expand_as",
+        {"X": normal(3, 2), "target_tensor": integers(0, 9, 3, 6)},
+        lambda x, _: np.tile(x, 3),
+        bad=[({"X": normal(3, 4)}, "not a multiple")],
+    ),
+]
+
+MEASURES = [
+    Row("shape", {"Input": normal(3, 2)}, lambda x: i32(*x.shape), no_gradient=True),
+    Row("size", {"Input": normal(3, 2)}, lambda x: np.int64([x.size]), no_gradient=True),
+    Row("is_empty", {"X": normal(3, 2)}, lambda x: np.array([x.size == 0]), no_gradient=True),
+]
+
+
+def arange(dtype, start, end, step, **options):
+    inputs = {slot: np.array([value], dtype) for slot, value in {"Start": start, "End": end, "Step": step}.items()}
+    return Row("range", inputs, lambda *_: np.arange(start, end, step, dtype), no_gradient=True, batch=(), **options)
+
+
+SERIES = [
+    arange("float64", 1, 3, 0.25, bad=[({"Step": np.zeros(1)}, "cannot be 0"), ({"End": np.full(1, np.nan)}, "nan")]),
+    arange("int32", 7, -3, -3),
+    arange("int64", 2**60, 2**60 + 1200, 2),
+    arange("int64", 3, 1, 1),
+    Row(
+        "linspace",
+        {"Start": np.float64([1]), "Stop": np.float64([-2]), "Num": i32(5)},
+        lambda start, stop, num: np.linspace(start[0], stop[0], num[0]),
+        no_gradient=True,
+        batch=(),
+        bad=[({"Num": i32(-1)}, "cannot be -1")],
+    ),
+]
+
+ROWS = VIEWS + ORDERS + SLICES + PARTS + TILES + MEASURES + SERIES
