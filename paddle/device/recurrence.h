@@ -4,7 +4,7 @@
 
 namespace oarlock {
 
-// Runs a recurrent cell along each sequence. `input` is the product with the input weights: [rows, gates * size].
+// Runs a recurrent cell along each sequence. Any tensor may be null except `input`, `weight` and `steps.hidden`.
 struct Recurrence {
   enum Cell : uint8_t {
     // Gates: update u, reset r, candidate c. The weight is a [size, 2 size] matrix, then a [size, size] one.
@@ -13,25 +13,59 @@ struct Recurrence {
     // Gates: candidate, input, forget, output. Peephole weights for the last three follow the bias.
     kLstm,
     kPeepholeLstm,
+    // Gates: input, forget, candidate, output. The weight is transposed.
+    kCudnnLstm,
   };
   enum Activation : uint8_t { kIdentity, kSigmoid, kTanh, kRelu };
 
+  struct States {
+    const Tensor* hidden;
+    const Tensor* cell;
+  };
+
+  bool IsGru() const { return cell == kGru || cell == kOriginalGru; }
+  int64_t GateCount() const { return IsGru() ? 3 : 4; }
+
   Cell cell;
-  Activation gate_activation, candidate_activation, cell_activation;
+  Activation gate_activation, candidate_activation, cell_activation, projection_activation;
+  double cell_clip, projection_clip;  // 0 clips nothing.
   bool reverse;
+  bool interleaved;  // The sequences have one length, and step t of sequence i is row t * count + i.
   Segments sequences;
+  int64_t size;
+
+  const Tensor* input;  // The product with the input weights: [rows, gates * size].
+  const Tensor* weight;
+  const Tensor* bias;
+  const Tensor* projection;  // An LSTM's hidden state is multiplied by this [size, width] matrix, and has that width.
+  States initial;            // A row for each sequence.
+
+  States steps;                // A row for each row of the input.
+  States last;                 // A row for each sequence.
+  const Tensor* gates;         // After their activations. It may be `input`.
+  const Tensor* reset_hidden;  // A GRU's previous state times its reset gate.
+  Memo* memos;                 // Two.
+};
+
+// The gradients of a Recurrence that has run. Each member is that of its namesake, and may be null except `input`.
+struct RecurrenceGradient {
+  // With its `gates` and `steps`. Its `input`, `last` and `reset_hidden` are not read.
+  Recurrence forward;
+
+  Recurrence::States steps, last;
+  const Tensor* gates;  // Only a GRU's, like the next.
+  const Tensor* reset_hidden;
+
   const Tensor* input;
   const Tensor* weight;
-  const Tensor* bias;            // May be null, like the next two.
-  const Tensor* initial_hidden;  // [sequences, size]
-  const Tensor* initial_cell;
-  Tensor* hidden;  // [rows, size]
-  Tensor* cells;   // May be null.
-  Memo* memos;     // Two.
+  const Tensor* bias;
+  const Tensor* projection;
+  Recurrence::States initial;
 };
 
 namespace cpu {
 void Launch(Cpu on, const Recurrence& recurrence);
-}
+void Launch(Cpu on, const RecurrenceGradient& gradient);
+}  // namespace cpu
 
 }  // namespace oarlock

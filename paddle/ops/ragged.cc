@@ -61,6 +61,22 @@ void CheckOnePerRow(const Context& c, Input input) {
   if (c[input].dims().size() > 1) c.CheckShape(input, {kUnknown, 1});
 }
 
+int64_t CountIdSequences(const Context& c, Input x, Input length) {
+  const int64_t count = CountSequences(c, x, length);
+  if (!length) CheckOnePerRow(c, x);
+  OARLOCK_CHECK(!length || Agree(Extent(c[x].dims(), 2), 1), "a padded batch must have one id for each step");
+  return count;
+}
+
+std::vector<int64_t> CheckedIds(const Context& c, const char* kind, Input ids, const std::vector<Span>& spans,
+                                int64_t count) {
+  std::vector<int64_t> values = c.Integers(ids);
+  for (const Span& span : spans) {
+    for (int64_t at = span.first; at < span.first + span.length; ++at) CheckId(kind, values[at], count);
+  }
+  return values;
+}
+
 void UploadAs(const Context& c, const void* values, DType type, Tensor& out) {
   if (type == out.type()) return c.device().Upload(values, out.raw(), Bytes(out));
   std::vector<char> converted(Bytes(out));

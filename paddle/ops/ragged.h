@@ -28,10 +28,17 @@ void KeepOuterLevels(const Tensor& x, Tensor& out);
 // Throws unless the input is [rows] or [rows, 1].
 void CheckOnePerRow(const Context& c, Input input);
 
+// CountSequences, for an input that must have one id for each step.
+int64_t CountIdSequences(const Context& c, Input x, Input length);
+
 // Throws unless `id` is in [0, count).
 inline void CheckId(const char* kind, int64_t id, int64_t count) {
   if (id < 0 || id >= count) Fail({kind, " ", id, " is outside the range [0, ", count, ")"}, ErrorCode::kOutOfRange);
 }
+
+// The elements of `ids`, of which those in the spans must be in [0, count).
+std::vector<int64_t> CheckedIds(const Context& c, const char* kind, Input ids, const std::vector<Span>& spans,
+                                int64_t count);
 
 // Fills `out` with host values, converted to its type.
 void UploadAs(const Context& c, const void* values, DType type, Tensor& out);

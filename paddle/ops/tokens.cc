@@ -76,20 +76,12 @@ class SequenceErase final : public Op {
   std::vector<int> tokens_ = Attr<std::vector<int>>("tokens", {});
 };
 
-// Throws unless the input has one id for each step, by its LoD or as a padded batch. Gives the number of sequences.
-int64_t CountTokenSequences(const Context& c, Input x, Input length) {
-  const int64_t count = CountSequences(c, x, length);
-  if (!length) CheckOnePerRow(c, x);
-  OARLOCK_CHECK(!length || Agree(Extent(c[x].dims(), 2), 1), "a padded batch must have one id for each step");
-  return count;
-}
-
 class CtcAlign final : public Op {
  public:
   using Op::Op;
 
   void Infer(Context& c) const override {
-    const int64_t count = CountTokenSequences(c, x_, length_);
+    const int64_t count = CountIdSequences(c, x_, length_);
     c.Shape(out_length_, c[x_].type(), {count, 1});
     Tensor& out = c.ShapeLike(out_, c[x_]);
     if (length_) return;
@@ -147,8 +139,8 @@ class EditDistance final : public Op {
   using Op::Op;
 
   void Infer(Context& c) const override {
-    const int64_t count = CountTokenSequences(c, guesses_, guess_lengths_);
-    const int64_t references = CountTokenSequences(c, references_, reference_lengths_);
+    const int64_t count = CountIdSequences(c, guesses_, guess_lengths_);
+    const int64_t references = CountIdSequences(c, references_, reference_lengths_);
     OARLOCK_CHECK(Agree(count, references), "Hyps has ", count, " sequences but Refs has ", references);
     c.Shape(out_, DType::FP32, {count, 1});
     c.Shape(count_, DType::INT64, {1});
@@ -188,7 +180,7 @@ class ChunkEval final : public Op {
   void Infer(Context& c) const override {
     OARLOCK_CHECK(types_ >= 0, "num_chunk_types cannot be ", types_);
     OARLOCK_CHECK(Agree(Extent(c[guess_].dims()), Extent(c[label_].dims())), "there must be one label for each step");
-    CountTokenSequences(c, label_, length_);
+    CountIdSequences(c, label_, length_);
     OARLOCK_CHECK(c.building() || length_ || c[guess_].NumLevels() == 0 || c.Sequences(guess_) == c.Sequences(label_),
                   "Inference and Label must have the same sequences");
     for (const Output ratio : ratios_) c.Shape(ratio, DType::FP32, {1});

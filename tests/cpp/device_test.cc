@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "paddle/device/recurrence.h"
+#include "paddle/device/threads.h"
 #include "tests/cpp/support.h"
 
 namespace oarlock::test {
@@ -107,31 +108,48 @@ TEST_P(EachTarget, SoftmaxAndSumsOfAnyLength) {
   }
 }
 
-TEST_P(EachTarget, CellsAgreeWithTheBestTarget) {
-  constexpr int64_t kSize = 21;
-  const std::vector<size_t> offsets{0, 4, 4, 11};
-  for (const auto& [cell, gates] : {std::pair{Recurrence::kGru, 3}, std::pair{Recurrence::kLstm, 4}}) {
-    const Tensor input = RandomTensor({11, gates * kSize});
-    const Tensor weight = RandomTensor({kSize, gates * kSize});
+// Large enough to be shared between threads: the smaller size by sequences, the larger by the weight's columns.
+TEST_P(EachTarget, CellsAndTheirGradientsAgreeWithTheBestTargetOnOneThread) {
+  std::vector<size_t> offsets{0};
+  for (size_t i = 0; i < 20; ++i) offsets.push_back(offsets.back() + i * 7 % 13);
+  const auto rows = static_cast<int64_t>(offsets.back());
+  for (const auto& [cell, gates, size] : {std::tuple{Recurrence::kGru, 3, 85},
+                                          {Recurrence::kLstm, 4, 85},
+                                          {Recurrence::kGru, 3, 261},
+                                          {Recurrence::kLstm, 4, 261}}) {
+    const Tensor input = RandomTensor({rows, gates * size});
+    const Tensor upstream = RandomTensor({rows, size});
+    Tensor weight = RandomTensor({size, gates * size});
+    device.Run(RandomFill{Distribution::kNormal, 0, 0.05, 1, &weight});
     const auto run = [&, cell = cell] {
-      Tensor hidden = RandomTensor({11, kSize});
+      const std::array results{RandomTensor(upstream.dims()), RandomTensor(upstream.dims()),
+                               RandomTensor(input.dims()),    RandomTensor(input.dims()),
+                               RandomTensor(weight.dims()),   RandomTensor({input.dims()[1]})};
       std::array<Memo, 2> memos;
-      device.Run(Recurrence{.cell = cell,
-                            .gate_activation = Recurrence::kSigmoid,
-                            .candidate_activation = Recurrence::kTanh,
-                            .cell_activation = Recurrence::kTanh,
-                            .sequences = Segments::Of(offsets),
-                            .input = &input,
-                            .weight = &weight,
-                            .hidden = &hidden,
-                            .memos = memos.data()});
-      return ValuesOf(hidden);
+      const Recurrence forward{.cell = cell,
+                               .gate_activation = Recurrence::kSigmoid,
+                               .candidate_activation = Recurrence::kTanh,
+                               .cell_activation = Recurrence::kTanh,
+                               .sequences = Segments::Of(offsets),
+                               .size = weight.dims()[0],
+                               .input = &input,
+                               .weight = &weight,
+                               .steps = {&results[0], &results[1]},
+                               .gates = &results[2],
+                               .memos = memos.data()};
+      device.Run(forward);
+      device.Run(RecurrenceGradient{
+          .forward = forward, .steps = {&upstream}, .input = &results[3], .weight = &results[4], .bias = &results[5]});
+      std::vector<float> values;
+      for (const int index : {0, 3, 4, 5}) std::ranges::copy(ValuesOf(results[index]), std::back_inserter(values));
+      return values;
     };
     hwy::SetSupportedTargetsForTest(GetParam());
     const std::vector<float> own = run();
     hwy::SetSupportedTargetsForTest(0);
+    const ThreadLimit alone(1);
     const std::vector<float> best = run();
-    for (size_t i = 0; i < own.size(); ++i) ASSERT_NEAR(own[i], best[i], 1e-5);
+    for (size_t i = 0; i < own.size(); ++i) ASSERT_NEAR(own[i], best[i], 1e-4);
   }
 }
 

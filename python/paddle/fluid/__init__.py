@@ -7,6 +7,7 @@ from . import (
     contrib,
     core,
     data_feeder,
+    evaluator,
     executor,
     framework,
     initializer,

@@ -7,6 +7,7 @@ from typing import Any
 from ..framework import Variable
 from ..layer_helper import LayerHelper, call
 from .reductions import reduce_mean
+from .tagging import edit_distance, warpctc  # noqa: F401
 
 __all__ = [
     "bpr_loss",

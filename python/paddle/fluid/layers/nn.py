@@ -9,6 +9,7 @@ from .ops import *  # noqa: F403
 from .ordering import *  # noqa: F403
 from .random import *  # noqa: F403
 from .reductions import *  # noqa: F403
+from .sequence_lod import im2sequence, lod_append, lod_reset, row_conv  # noqa: F401
 from .series import *  # noqa: F403
 from .shapes import *  # noqa: F403
 from .tagging import *  # noqa: F403
