@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..framework import Variable
-from ..layer_helper import LayerHelper, constant
+from ..layer_helper import LayerHelper
 from ..param_attr import ParamAttr
+from .ordering import topk
+from .shapes import squeeze
 
 __all__ = ["chunk_eval", "crf_decoding", "ctc_greedy_decoder", "edit_distance", "linear_chain_crf", "warpctc"]
 
@@ -85,12 +87,11 @@ def ctc_greedy_decoder(
     For a padded [sequences, steps, classes] input it gives a padded result and its lengths.
     """
     helper = LayerHelper("ctc_greedy_decoder", name=name)
-    _, best = LayerHelper("top_k").call_many("top_k", {"X": input}, {"k": 1}, ["Out", "Indices"])
+    _, best = topk(input, 1)
     attrs = {"blank": blank, "merge_repeated": True, "padding_value": padding_value}
     if input_length is None:
-        return helper.call("ctc_align", {"Input": constant(best)}, attrs, slot="Output")
-    best, _ = LayerHelper("squeeze").call_many("squeeze2", {"X": constant(best)}, {"axes": [2]}, ["Out", "XShape"])
-    inputs = {"Input": best, "InputLength": input_length}
+        return helper.call("ctc_align", {"Input": best}, attrs, slot="Output")
+    inputs = {"Input": squeeze(best, [2]), "InputLength": input_length}
     return tuple(helper.call_many("ctc_align", inputs, attrs, ["Output", "OutputLength"]))
 
 
