@@ -43,9 +43,13 @@ void Feed(std::string_view name, py::object& value, Variable& slot) {
   }
 }
 
+// The rows of a column have one element each, and scripts treat them as numbers too.
+bool IsColumn(const Tensor& tensor) {
+  return tensor.dims().size() == 0 || tensor.dims()[tensor.dims().size() - 1] == 1;
+}
+
 py::array ToNumpy(const Tensor& tensor) {
-  return CopyToNumpy(tensor.raw(), tensor.type(), tensor.dims(),
-                     tensor.numel() == 1 ? one_element_class : py::handle());
+  return CopyToNumpy(tensor.raw(), tensor.type(), tensor.dims(), IsColumn(tensor) ? one_element_class : py::handle());
 }
 
 py::object NumpyResult(const PlanCache::Lease& session, size_t i) {
@@ -53,7 +57,8 @@ py::object NumpyResult(const PlanCache::Lease& session, size_t i) {
   const Variable& result = session->Result(i);
   if (result.IsType<Tensor>()) {
     const auto& tensor = result.Get<Tensor>();
-    return Bytes(tensor) <= kLargestCopy ? ToNumpy(tensor) : ViewAsNumpy(session->TakeResult(i).Get<Tensor>());
+    if (Bytes(tensor) <= kLargestCopy || IsColumn(tensor)) return ToNumpy(tensor);
+    return ViewAsNumpy(session->TakeResult(i).Get<Tensor>());
   }
   if (result.IsType<SelectedRows>()) {
     const auto& rows = result.Get<SelectedRows>();

@@ -61,6 +61,13 @@ def test_a_result_of_one_element_is_a_number_too():
 
 
 @pytest.mark.parametrize("rows", [2, 20000])
+def test_the_rows_of_a_column_are_numbers_too(rows):
+    (column,) = run(layers.fill_constant([rows, 1], "float32", 2.5))
+    assert {"%g" % row for row in column} == {"2.5"} and float((column * 2)[1]) == 5  # noqa: UP031
+    assert column.shape == (rows, 1) and type(column.sum()) is np.float32
+
+
+@pytest.mark.parametrize("rows", [2, 20000])
 def test_results_share_nothing(rows):
     x = randn(rows, 2)
     y = layers.assign(fluid.data("x", [None, 2]))

@@ -30,7 +30,10 @@ def scope_guard(scope: Any) -> Iterator[None]:
 
 
 class OneElementArray(np.ndarray):
-    """A result of one element. Scripts write float(loss) and "%f" % loss, which NumPy allows only without axes."""
+    """A result of one element, or a column of such rows.
+
+    Scripts write float(loss) and "%f" % row, which NumPy allows only without axes.
+    """
 
     def __float__(self) -> float:
         return float(self.item())
@@ -49,7 +52,7 @@ class OneElementArray(np.ndarray):
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
         array = np.asarray(array)
-        return array[()] if array.ndim == 0 else array.view(OneElementArray) if array.size == 1 else array
+        return array[()] if array.ndim == 0 else array.view(OneElementArray) if array.shape[-1] == 1 else array
 
 
 _core.set_one_element_class(OneElementArray)
