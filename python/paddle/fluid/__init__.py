@@ -6,6 +6,7 @@ from . import (
     compiler,
     contrib,
     core,
+    core_avx,
     data_feeder,
     evaluator,
     executor,
@@ -17,9 +18,12 @@ from . import (
     optimizer,
     param_attr,
     profiler,
+    proto,
     reader,
     regularizer,
+    transpiler,
     unique_name,
+    wrapped_decorator,
 )
 from .backward import gradients
 from .compiler import BuildStrategy, CompiledProgram, ExecutionStrategy, ParallelExecutor
@@ -33,6 +37,7 @@ from .framework import (
     cuda_places,
     default_main_program,
     default_startup_program,
+    device_guard,
     get_flags,
     in_dygraph_mode,
     is_compiled_with_cuda,
@@ -44,4 +49,5 @@ from .framework import (
 from .input import data, embedding, one_hot
 from .io import load, load_program_state, save, set_program_state
 from .lod_tensor import create_lod_tensor, create_random_int_lodtensor
-from .param_attr import ParamAttr
+from .param_attr import ParamAttr, WeightNormParamAttr
+from .transpiler import memory_optimize, release_memory

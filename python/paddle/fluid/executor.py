@@ -63,6 +63,14 @@ def as_numpy(tensor: Any) -> Any:
     return [as_numpy(each) for each in tensor] if isinstance(tensor, (list, core.LoDTensorArray)) else np.array(tensor)
 
 
+def _fetch_var(name: str, scope: Any = None, return_numpy: bool = True) -> Any:
+    """The value of a persistable variable."""
+    variable = (global_scope() if scope is None else scope).find_var(name)
+    if variable is None:
+        raise ValueError(f"the scope has no variable {name}; only persistable ones stay there after a run")
+    return as_numpy(variable.get_tensor()) if return_numpy else variable.get_tensor()
+
+
 class Executor:
     """Runs programs at one place. It prepares each program once, and again only after an edit."""
 

@@ -20,7 +20,7 @@ from .framework import (
     dtype_is_floating,
 )
 from .initializer import Constant, Initializer, Xavier
-from .param_attr import ParamAttr
+from .param_attr import ParamAttr, WeightNormParamAttr
 
 Slots = Mapping[str, Any]  # Of a slot's name to a variable, a list of them, or None.
 Attrs = Mapping[str, Any]  # An attribute that is None keeps its default.
@@ -120,6 +120,10 @@ class LayerHelper:
         initializer = attr.initializer or default_initializer
         if initializer is None:
             initializer = Xavier() if dtype_is_floating(dtype) and not is_bias else Constant(0)
+        if isinstance(attr, WeightNormParamAttr):
+            from .weight_norm import create_normalized_weight
+
+            return create_normalized_weight(self, attr, name, shape, dtype, initializer)
         options = {
             "name": name,
             "optimize_attr": {"learning_rate": attr.learning_rate},

@@ -47,3 +47,22 @@ class ParamAttr:
         if isinstance(arg, WeightDecayRegularizer):
             return ParamAttr(regularizer=arg)
         raise TypeError(f"a parameter is described by a ParamAttr, a name or an initializer, not {type(arg).__name__}")
+
+
+class WeightNormParamAttr(ParamAttr):
+    """A weight g v / |v| of two parameters. The norm is over every axis but `dim`."""
+
+    params_with_weight_norm: list[Any] = []  # Every such weight so far.
+
+    def __init__(
+        self,
+        dim: int | None = None,
+        name: str | None = None,
+        initializer: Initializer | None = None,
+        learning_rate: float = 1.0,
+        regularizer: Any = None,
+        trainable: bool = True,
+        do_model_average: bool = False,
+    ) -> None:
+        super().__init__(name, initializer, learning_rate, regularizer, trainable, do_model_average)
+        self.dim = dim

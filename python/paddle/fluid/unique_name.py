@@ -24,6 +24,9 @@ def generate(key: str) -> str:
     return generator(key)
 
 
+generate_with_ignorable_key = generate
+
+
 def switch(new_generator: Callable[[str], str] | None = None) -> Callable[[str], str]:
     """Starts counting afresh, or with the given generator, and returns the one that was in use."""
     global generator

@@ -1,5 +1,6 @@
 """Tools beside the main API."""
 
 from . import reader
+from .extend_optimizer import extend_with_decoupled_weight_decay
 from .memory_usage_calc import memory_usage
 from .reader import distributed_batch_reader

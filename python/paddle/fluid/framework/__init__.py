@@ -13,6 +13,8 @@ from .dtypes import DTypeLike, VarType, convert_dtype, convert_np_dtype_to_dtype
 from .environment import (
     cpu_places,
     cuda_places,
+    device_guard,
+    enable_static,
     get_flags,
     in_dygraph_mode,
     is_compiled_with_cuda,

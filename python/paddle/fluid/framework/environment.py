@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import paddle
@@ -18,6 +19,10 @@ _FLAG_READERS: dict[str, Callable[[str], Any]] = {"bool": "true".__eq__, "int32"
 
 def in_dygraph_mode() -> bool:
     return False
+
+
+def enable_static() -> None:
+    """Scripts for Paddle 2 call this to build graphs, which is the only mode here."""
 
 
 def cpu_places(device_count: int | None = None) -> list[Any]:
@@ -54,3 +59,11 @@ def require_version(min_version: str, max_version: str | None = None) -> None:
             f"this program needs Paddle {wanted}, and Oarlock stands in for {paddle.__version__}; "
             "set OARLOCK_PADDLE_VERSION to try it anyway"
         )
+
+
+@contextlib.contextmanager
+def device_guard(device: str | None = None) -> Iterator[None]:
+    """A hint of where the ops inside should run. They all run at the executor's place, with the same results."""
+    if device not in ("cpu", "gpu", "", None):
+        raise ValueError(f"the device must be 'cpu', 'gpu' or None, not {device!r}")
+    yield

@@ -14,6 +14,8 @@ from .checkpoint import (
 )
 from .inference_model import append_fetch_ops, load_inference_model, prepend_feed_ops, save_inference_model
 from .variables import (
+    get_parameter_value,
+    get_parameter_value_by_name,
     is_parameter,
     is_persistable,
     load_params,

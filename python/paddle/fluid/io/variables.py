@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, Union
 
 from .. import _core
-from ..executor import global_scope
+from ..executor import _fetch_var, global_scope
 from ..framework import Parameter, Program, Variable, VarType, default_main_program
 
 PathLike = Union[str, "os.PathLike[str]"]
@@ -29,6 +29,14 @@ def plain_program(program: Any) -> Program:
     if not isinstance(program, Program):
         raise TypeError(f"main_program must be a Program, not {type(program).__name__}")
     return program
+
+
+def get_parameter_value(para: Parameter, executor: Any) -> Any:
+    return _fetch_var(para.name)
+
+
+def get_parameter_value_by_name(name: str, executor: Any, program: Any = None) -> Any:
+    return _fetch_var(plain_program(program).global_block().var(name).name)
 
 
 def _select(program: Any, variables: Iterable[Variable] | None, predicate: Predicate | None) -> list[Variable]:

@@ -1,5 +1,7 @@
 """Functions that add ops to the default program. Each module lists its own in `__all__`."""
 
+from .. import core
+from ..framework import Variable
 from . import nn
 from .arrays import *
 from .control_flow import *

@@ -3,7 +3,9 @@
 from .dense import *  # noqa: F403
 from .elementwise import *  # noqa: F403
 from .gradient_tools import *  # noqa: F403
+from .host import py_func  # noqa: F401
 from .indexing import *  # noqa: F403
+from .learning_rate_scheduler import autoincreased_step_counter  # noqa: F401
 from .loss import *  # noqa: F403
 from .ops import *  # noqa: F403
 from .ordering import *  # noqa: F403
