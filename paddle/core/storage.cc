@@ -53,6 +53,7 @@ void Storage::BeginWrite() {
   const std::lock_guard lock(mutex_);
   ++writers_;
   version_ = 0;
+  uses_ = 0;
   derived_.clear();
 }
 

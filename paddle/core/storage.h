@@ -68,6 +68,10 @@ class Storage {
     EndWrite();
   }
 
+  // Counts a use, and tells whether the present contents have had enough to repay deriving something from them. A
+  // weight in training gets two, forwards and backwards, before it changes.
+  bool InSteadyUse() { return uses_.load(std::memory_order_relaxed) > 2 || (version() != 0 && ++uses_ > 2); }
+
   // The result of `fill(void*)`, kept until the contents change; null if they cannot be trusted to stay.
   template <typename Fill>
   const void* Derive(const Derived::Key& key, size_t bytes, Memo& memo, Fill fill) {
@@ -92,6 +96,7 @@ class Storage {
   Allocator* allocator_;
   Use use_;
   std::atomic<uint64_t> version_{0};
+  std::atomic<int> uses_{0};
   std::mutex mutex_;  // Guards the rest.
   int64_t writers_ = 0;
   std::vector<Memo> derived_;

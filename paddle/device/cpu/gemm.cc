@@ -7,6 +7,9 @@
 
 namespace oarlock::cpu {
 
+// Packing costs a pass over B, which a few rows do not repay.
+static bool RowsAreFew(const Gemm& gemm, int64_t rows) { return gemm.b.column_stride == 1 && rows <= 2 * kTileRows; }
+
 Panels PanelsFor(const Gemm& gemm, const PanelLayout& layout, int64_t rows, Scratch& scratch) {
   const auto pack = [&](void* packed) {
     ParallelFor(layout.count(), layout.bytes() / 16,
@@ -18,10 +21,7 @@ Panels PanelsFor(const Gemm& gemm, const PanelLayout& layout, int64_t rows, Scra
         layout.width() * 64 + gemm.type};
     if (const void* kept = gemm.b_storage->Derive(key, layout.bytes(), *gemm.memo, pack)) return layout.Packed(kept);
   }
-  // Packing costs a pass over B, which a few rows do not repay.
-  if (gemm.b.column_stride == 1 && rows <= 4 * kTileRows) {
-    return layout.InPlace(gemm.b, scratch.Allocate(layout.rest_bytes()));
-  }
+  if (RowsAreFew(gemm, rows)) return layout.InPlace(gemm.b, scratch.Allocate(layout.rest_bytes()));
   pack(scratch.Allocate(layout.bytes()));
   return layout.Packed(scratch.As<void>());
 }
@@ -35,7 +35,13 @@ void Multiply(const Gemm& gemm) {
   }
   const PanelLayout layout(gemm.type, gemm.k, gemm.n);
   Scratch scratch;
-  const Panels panels = PanelsFor(gemm, layout, gemm.m, scratch);
+  const bool steady = gemm.b_storage != nullptr && gemm.memo != nullptr && gemm.b_storage->InSteadyUse();
+  Panels panels{};
+  if (steady) {
+    panels = PanelsFor(gemm, layout, gemm.m, scratch);
+  } else if (RowsAreFew(gemm, gemm.m)) {
+    panels = layout.InPlace(gemm.b, scratch.Allocate(layout.rest_bytes()));
+  }
   const int64_t tiles = DivideUp(gemm.m, kTileRows);
   const int64_t count = layout.count();
   const int64_t cycles = ProductCycles(gemm.m, gemm.k, gemm.n);

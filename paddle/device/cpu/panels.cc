@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "paddle/device/cpu/cpu_device.h"
+#include "paddle/device/cpu/scratch.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "paddle/device/cpu/panels.cc"
@@ -84,44 +85,124 @@ constexpr auto TileKernels(std::index_sequence<shapes...> /*unused*/) {
   return std::array{&MultiplyTile<T, shapes / kPanelVectors + 1, shapes % kPanelVectors + 1>...};
 }
 
+// Four rows of four columns, from columns that lie `stride` apart.
+template <typename T>
+HWY_INLINE void TransposeSquare(const T* from, int64_t stride, T* to, int64_t width) {
+#if HWY_TARGET != HWY_SCALAR
+  if constexpr (std::is_same_v<T, float>) {
+    const hn::FixedTag<float, 4> d;
+    const auto column = [&](int i) OARLOCK_INLINE { return hn::LoadU(d, from + i * stride); };
+    const auto low02 = hn::InterleaveLower(d, column(0), column(2));
+    const auto low13 = hn::InterleaveLower(d, column(1), column(3));
+    const auto high02 = hn::InterleaveUpper(d, column(0), column(2));
+    const auto high13 = hn::InterleaveUpper(d, column(1), column(3));
+    hn::StoreU(hn::InterleaveLower(d, low02, low13), d, to);
+    hn::StoreU(hn::InterleaveUpper(d, low02, low13), d, to + width);
+    hn::StoreU(hn::InterleaveLower(d, high02, high13), d, to + 2 * width);
+    hn::StoreU(hn::InterleaveUpper(d, high02, high13), d, to + 3 * width);
+    return;
+  }
+#endif
+  for (int i = 0; i < 16; ++i) to[i / 4 * width + i % 4] = from[i % 4 * stride + i / 4];
+}
+
+template <typename T>
+void PackColumns(const Matrix& b, int64_t depth, int64_t column, int64_t columns, T* to) {
+  const T* from = static_cast<const T*>(b.data) + column * b.column_stride;
+  const int64_t width = RoundUp(columns, kLanes<T>);
+  const int64_t row_stride = b.row_stride;
+  const int64_t column_stride = b.column_stride;
+  if (column_stride == 1) {
+    for (int64_t row = 0; row < depth; ++row, from += row_stride, to += width) {
+      ForEachVector<T>(columns, [=](int64_t i, int64_t lanes) OARLOCK_INLINE { Store(Load(from + i, lanes), to + i); });
+    }
+    return;
+  }
+  for (int64_t row = 0; width > columns && row < depth; ++row) Store(Splat(T{0}), to + (row + 1) * width - kLanes<T>);
+  // Bands of rows, so that the lines being written stay in the first-level cache.
+  constexpr int64_t kBand = 64;
+  const int64_t square_rows = row_stride == 1 ? depth / 4 * 4 : 0;
+  const int64_t square_columns = columns / 4 * 4;
+  for (int64_t band = 0; band < square_rows; band += kBand) {
+    for (int64_t i = 0; i < square_columns; i += 4) {
+      for (int64_t row = band; row < std::min(square_rows, band + kBand); row += 4) {
+        TransposeSquare(from + i * column_stride + row, column_stride, to + row * width + i, width);
+      }
+    }
+  }
+  for (int64_t row = 0; row < depth; ++row) {
+    for (int64_t i = row < square_rows ? square_columns : 0; i < columns; ++i) {
+      to[row * width + i] = from[row * row_stride + i * column_stride];
+    }
+  }
+}
+
+// One stretch of one panel, for rows [row, row_end). `tile` has all but what depends on the rows.
+template <typename T>
+HWY_INLINE void MultiplyRows(Tile<T>& tile, int64_t vectors, const T* a, T* c, const T* addend, int64_t row,
+                             int64_t row_end) {
+  static constexpr auto kKernels = TileKernels<T>(std::make_index_sequence<kTileRows * kPanelVectors>());
+  while (row < row_end) {
+    // The last two tiles share their rows evenly, since a tile of one or two rows waits on memory.
+    const int64_t left = row_end - row;
+    const int64_t rows = left <= kTileRows ? left : std::min(kTileRows, (left + 1) / 2);
+    tile.a = a + row * tile.a_row_stride;
+    tile.c = c + row * tile.c_stride;
+    tile.addend = addend ? addend + row * tile.addend_stride : nullptr;
+    kKernels[(rows - 1) * kPanelVectors + vectors - 1](tile);
+    row += rows;
+  }
+}
+
 template <typename T>
 void MultiplyBlocks(const Gemm& gemm, const Panels& b, int64_t row_begin, int64_t row_end, int64_t panel_begin,
                     int64_t panel_end) {
-  static constexpr auto kKernels = TileKernels<T>(std::make_index_sequence<kTileRows * kPanelVectors>());
   // A block of A and a stretch of one panel stay in the second-level cache together.
-  constexpr int64_t kBlockRows = 16 * kTileRows;
-  constexpr int64_t kBlockDepth = 2048 / sizeof(T);
+  constexpr int64_t kBlockBytes = 512 * 1024;
+  constexpr int64_t kMostDepth = 2048 / sizeof(T);
   constexpr int64_t kWidth = kPanelVectors * kLanes<T>;
+  constexpr int64_t kSize = sizeof(T);
+  const int64_t depth = gemm.k <= kMostDepth ? gemm.k : DivideUp(gemm.k, DivideUp(gemm.k, kMostDepth));
+  int64_t block_rows = row_end - row_begin;
+  if (block_rows * depth * kSize > kBlockBytes) {
+    block_rows = RoundUp(DivideUp(block_rows, DivideUp(block_rows * depth * kSize, kBlockBytes)), kTileRows);
+  }
+  Scratch stretch;
+  if (b.data == nullptr) stretch.Allocate(depth * kWidth * kSize);
+  // Where each stretch is read from, and how far its rows are apart.
+  const char* source = b.data != nullptr ? b.data : static_cast<const char*>(gemm.b.data);
+  const int64_t panel_stride = b.data != nullptr ? b.panel_stride : kWidth * gemm.b.column_stride * kSize;
+  const int64_t row_stride = b.data != nullptr ? b.row_stride : gemm.b.row_stride * kSize;
 
   Tile<T> tile;
   tile.a_row_stride = gemm.a.row_stride;
   tile.a_step = gemm.a.column_stride;
   tile.c_stride = gemm.c_stride;
   tile.alpha = static_cast<T>(gemm.alpha);
-  for (int64_t block = row_begin; block < row_end; block += kBlockRows) {
-    const int64_t block_end = std::min(row_end, block + kBlockRows);
-    for (int64_t level = 0; level == 0 || level < gemm.k; level += kBlockDepth) {
-      tile.depth = std::min(kBlockDepth, gemm.k - level);
+  for (int64_t block = row_begin; block < row_end; block += block_rows) {
+    for (int64_t level = 0; level == 0 || level < gemm.k; level += std::max<int64_t>(depth, 1)) {
+      tile.depth = std::min(depth, gemm.k - level);
       const auto* addend = static_cast<const T*>(level == 0 ? gemm.addend : gemm.c);
       tile.addend_stride = level == 0 ? gemm.addend_stride : gemm.c_stride;
       for (int64_t panel = panel_begin; panel < panel_end; ++panel) {
         const int64_t column = panel * kWidth;
         const int64_t columns = std::min(kWidth, gemm.n - column);
         const int64_t vectors = DivideUp(columns, kLanes<T>);
-        const bool whole = columns == kWidth;
-        tile.b_step = whole ? b.row_stride / int64_t{sizeof(T)} : vectors * kLanes<T>;
-        tile.b = reinterpret_cast<const T*>(whole ? b.data + panel * b.panel_stride : b.rest) + level * tile.b_step;
+        const char* start = source + panel * panel_stride + level * row_stride;
         tile.last_lanes = columns - (vectors - 1) * kLanes<T>;
-        for (int64_t row = block; row < block_end;) {
-          // The last two tiles share their rows evenly, since a tile of one or two rows waits on memory.
-          const int64_t left = block_end - row;
-          const int64_t rows = left <= kTileRows ? left : std::min(kTileRows, (left + 1) / 2);
-          tile.a = static_cast<const T*>(gemm.a.data) + row * tile.a_row_stride + level * tile.a_step;
-          tile.c = static_cast<T*>(gemm.c) + row * gemm.c_stride + column;
-          tile.addend = addend ? addend + row * tile.addend_stride + column : nullptr;
-          kKernels[(rows - 1) * kPanelVectors + vectors - 1](tile);
-          row += rows;
+        tile.b_step = vectors * kLanes<T>;
+        if (b.data == nullptr) {
+          PackColumns({start, gemm.b.row_stride, gemm.b.column_stride}, tile.depth, 0, columns, stretch.As<T>());
+          tile.b = stretch.As<T>();
+        } else if (columns == kWidth) {
+          tile.b = reinterpret_cast<const T*>(start);
+          tile.b_step = row_stride / kSize;
+        } else {
+          tile.b = reinterpret_cast<const T*>(b.rest) + level * tile.b_step;
         }
+        MultiplyRows(tile, vectors, static_cast<const T*>(gemm.a.data) + level * tile.a_step,
+                     static_cast<T*>(gemm.c) + column, addend ? addend + column : nullptr, block,
+                     std::min(row_end, block + block_rows));
       }
     }
   }
@@ -144,22 +225,6 @@ void MultiplyDots(const Gemm& gemm, int64_t row_begin, int64_t row_end) {
     });
     static_cast<T*>(gemm.c)[row * gemm.c_stride] =
         alpha * SumOf(sum + other) + (addend ? addend[row * gemm.addend_stride] : T{0});
-  }
-}
-
-template <typename T>
-void PackColumns(const Matrix& b, int64_t depth, int64_t column, int64_t columns, T* to) {
-  const T* from = static_cast<const T*>(b.data) + column * b.column_stride;
-  const int64_t width = RoundUp(columns, kLanes<T>);
-  const int64_t row_stride = b.row_stride;
-  const int64_t column_stride = b.column_stride;
-  for (int64_t row = 0; row < depth; ++row, from += row_stride, to += width) {
-    if (column_stride == 1) {
-      ForEachVector<T>(columns, [=](int64_t i, int64_t lanes) OARLOCK_INLINE { Store(Load(from + i, lanes), to + i); });
-    } else {
-      Store(Splat(T{0}), to + width - kLanes<T>);
-      for (int64_t i = 0; i < columns; ++i) to[i] = from[i * column_stride];
-    }
   }
 }
 

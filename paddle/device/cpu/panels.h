@@ -7,7 +7,7 @@ namespace oarlock::cpu {
 
 // A [k, n] matrix as panels of a few vectors' width, through each of which the kernel streams row by row.
 struct Panels {
-  const char* data;
+  const char* data;      // Null if the matrix is packed as it is needed, a stretch of one panel at a time.
   int64_t panel_stride;  // In bytes, like the next.
   int64_t row_stride;
   const char* rest;  // The columns after the last whole panel, in rows padded with zeros to whole vectors.
@@ -40,7 +40,7 @@ class PanelLayout {
 
 constexpr int64_t kTileRows = 6;
 
-// Rows [row_begin, row_end) of the product, in the columns of panels [panel_begin, panel_end). `gemm.b` is not used.
+// Rows [row_begin, row_end) of the product, in the columns of panels [panel_begin, panel_end).
 void MultiplyPanels(const Gemm& gemm, const Panels& b, int64_t row_begin, int64_t row_end, int64_t panel_begin,
                     int64_t panel_end);
 
