@@ -121,6 +121,19 @@ def test_nested_dynamic_rnns():
     check_gradients(layers.reduce_sum(layers.sin(outer())), [x], feed)
 
 
+def test_static_rnn():
+    x, rows = variable("x", [4, None, 2]), np.random.randn(4, 3, 2)
+    rnn = layers.StaticRNN()
+    with rnn.step():
+        step = rnn.step_input(x)
+        total = rnn.memory(shape=[-1, 2], batch_ref=step, init_value=1)
+        rnn.update_memory(total, total * step)
+        rnn.step_output(total * step)
+    assert rnn().shape == (4, -1, 2)
+    close(run(rnn(), x=rows)[0], rows.cumprod(0))
+    check_gradients(layers.reduce_sum(layers.sin(rnn())), [x], {"x": rows})
+
+
 def test_arrays():
     array = layers.create_array("float32")
     empty = layers.array_length(array)

@@ -11,11 +11,12 @@ from ..layer_helper import LayerHelper
 from . import arrays
 from .blocks import While
 from .elementwise import increment, less_than
-from .sequence_lod import sequence_pool
-from .tensor import assign, fill_constant, fill_constant_batch_size_like
+from .sequence_lod import lod_reset, sequence_pool
+from .shapes import shape, squeeze, tensor_array_to_tensor
+from .tensor import assign, concat, fill_constant, fill_constant_batch_size_like
 from .utils import assert_same_structure, flatten, pack_sequence_as
 
-__all__ = ["DynamicRNN", "while_loop"]
+__all__ = ["DynamicRNN", "StaticRNN", "while_loop"]
 
 
 def _assign_together(values: Sequence[Variable], targets: Sequence[Variable]) -> None:
@@ -183,3 +184,55 @@ class DynamicRNN(_Recurrence):
 
     def _join(self, array: Variable) -> Variable:
         return arrays.array_to_lod_tensor(array, self._rank_table())
+
+
+class StaticRNN(_Recurrence):
+    """Steps along the first axis of its inputs."""
+
+    def __init__(self, name: str | None = None) -> None:
+        super().__init__("static_rnn", name)
+        self._sources: dict[str, Variable] = {}
+        self.seq_len = -1
+
+    def step(self) -> contextlib.AbstractContextManager[None]:
+        return self._loop()
+
+    def step_input(self, x: Variable) -> Variable:
+        self.seq_len = max(self.seq_len, x.shape[0])
+        with self._outside():
+            # One sequence, whose steps are views of x.
+            whole = lod_reset(x, concat([fill_constant([1], "int32", 0), shape(x)[:1]]))
+        step = squeeze(self._read_steps(whole, 0), [0])
+        self._sources[step.name] = x
+        return step
+
+    def memory(
+        self,
+        init: Variable | None = None,
+        shape: Sequence[int] | None = None,
+        batch_ref: Variable | None = None,
+        init_value: float = 0.0,
+        init_batch_dim_idx: int = 0,
+        ref_batch_dim_idx: int = 1,
+    ) -> Variable:
+        """State that starts as `init`, or as `init_value` with a size of `batch_ref`; a step input counts whole."""
+        if init is None:
+            if shape is None or batch_ref is None:
+                raise ValueError("StaticRNN.memory needs init, or shape and batch_ref")
+            like = self._sources.get(batch_ref.name, batch_ref)
+            with self._outside():
+                init = fill_constant_batch_size_like(
+                    like, shape, like.dtype, init_value, ref_batch_dim_idx, init_batch_dim_idx
+                )
+        return self._remember(init, assign)
+
+    def update_memory(self, mem: Variable, var: Variable) -> None:
+        self._update(mem, var)
+
+    def step_output(self, o: Variable) -> None:
+        self.output(o)
+
+    def _join(self, array: Variable) -> Variable:
+        stacked = tensor_array_to_tensor(array, axis=0, use_stack=True)[0]
+        stacked.desc.set_shape([self.seq_len, *array.shape])
+        return stacked
