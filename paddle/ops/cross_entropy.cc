@@ -220,6 +220,87 @@ class CrossEntropy final : public Labelled {
   Expression soft_term_ = Surprise(Term::Input(0)) * Term::Input(1);
 };
 
+class NegativeLogLikelihood final : public Labelled {
+ public:
+  explicit NegativeLogLikelihood(Binder& binder) : Labelled(binder) {
+    axis_ = 1;
+    ignored_ = Attr("ignore_index", int64_t{-100});
+    counted_ = Not(Equal(Term::Input(0), static_cast<double>(*ignored_)));
+  }
+
+  void Infer(Context& c) const override {
+    CheckHardLabels(c, c[x_].dims());
+    c.CheckSameType(x_, weight_);
+    c.CheckShape(weight_, {c[x_].dims()[1]});
+    c.Shape(out_, c[x_].type(), reduction_ == kNone ? c[label_].dims() : DDim{1});
+    c.Shape(total_, c[x_].type(), {1});
+  }
+
+  void Compute(Context& c) const override {
+    const DDim& dims = c[label_].dims();
+    Temporary costs(c, c[x_].type(), dims);
+    Temporary weights(c, c[x_].type(), dims);
+    c.device().Run(LabelCost{HardLabels(c, c[x_].dims()), &c[x_], &costs});
+    if (weight_) {
+      c.device().Run(Gather{&c[weight_], &c[label_], &weights, ignored_});
+    } else {
+      c.Apply(counted_, {{&c[label_]}}, {&weights});
+    }
+    ReduceAxes(c, Reduction::kSum, weights, AllAxes(dims.size()), c[total_]);
+    if (reduction_ == kNone) return c.Apply(product_, {{&costs}, {&weights}}, {&c[out_]});
+    ReduceExpression(c, product_, {{&costs}, {&weights}}, AllAxes(dims.size()), c[out_]);
+    if (reduction_ == kMean) c.Apply(mean_, {{&c[out_]}, {&c[total_]}}, {&c[out_]});
+  }
+
+  void Gradient(Backward& b) const override {
+    const Ref upstream = reduction_ == kMean ? b.Formula(mean_.formulas()[0], {b.Grad(out_), b[total_]}) : b.Grad(out_);
+    const Ref gradient = Residual(b, b.Call("repeat_to", {{"X", upstream}, {"Like", b[label_]}}), b[x_]);
+    b.Set(x_, weight_ ? b.Formula(product_.formulas()[0], {b[weight_], gradient}, {1, 0}) : gradient);
+  }
+
+ private:
+  enum Reduce : uint8_t { kNone, kSum, kMean };
+
+  Input x_ = In("X", kReals);
+  Input weight_ = In("Weight", kReals, kOptional);
+  Output out_ = Out("Out");
+  Output total_ = Out("Total_weight");
+  int reduction_ = Choice("reduction", "mean", {"none", "sum", "mean"});
+  Expression counted_;
+  Expression product_ = Term::Input(0) * Term::Input(1);
+  Expression mean_ = Term::Input(0) / Select(Term::Input(1), Term::Input(1), 1);
+};
+
+class LabelSmooth final : public Op {
+ public:
+  using Op::Op;
+
+  void Infer(Context& c) const override {
+    c.CheckRankAtLeast(x_, 1);
+    c.CheckSameType(x_, prior_);
+    OARLOCK_CHECK(!prior_ || Agree(Extent(c[prior_].dims()), c[x_].dims().back()),
+                  "PriorDist must have one value for each class");
+    c.ShapeLike(out_, c[x_]);
+  }
+
+  void Compute(Context& c) const override {
+    const DDim& dims = c[x_].dims();
+    Temporary uniform(c, c[x_].type(), {1});
+    c.device().Fill(uniform, 1 / static_cast<double>(dims.back()));
+    const Tensor prior = prior_ ? Reshaped(c[prior_], {dims.back()}) : Reshaped(uniform, {1});
+    c.Apply(mixture_, {{&c[x_]}, {&prior, dims.size() - 1}}, {&c[out_]});
+  }
+
+  void Gradient(Backward& b) const override { b.Set(x_, b.Formula(Term::Input(0) * (1 - epsilon_), {b.Grad(out_)})); }
+
+ private:
+  Input x_ = In("X", kReals);
+  Input prior_ = In("PriorDist", kReals, kOptional);
+  Output out_ = Out("Out");
+  double epsilon_ = RealAttr(*this, "epsilon", 0);
+  Expression mixture_ = Term::Input(0) * (1 - epsilon_) + Term::Input(1) * epsilon_;
+};
+
 class PairwiseRanking final : public Labelled {
  public:
   using Labelled::Labelled;
@@ -263,6 +344,8 @@ OARLOCK_REGISTER_OPS {
   Register<SoftmaxCrossEntropy>("softmax_with_cross_entropy", "The softmax along an axis, and its cross entropy.");
   Register<CrossEntropy>("cross_entropy", "The cross entropy of probabilities, with hard or soft labels.", true);
   Register<CrossEntropy>("cross_entropy2", "The cross entropy of probabilities, with hard labels.", false);
+  Register<NegativeLogLikelihood>("nll_loss", "Minus the label's score on axis 1, weighted by class.");
+  Register<LabelSmooth>("label_smooth", "(1 - epsilon) X + epsilon PriorDist, which is uniform by default.");
   Register<PairwiseRanking>("bpr_loss", "The mean of -log sigmoid(the label's score - another class's).");
   Register<LabelCostOp>("label_cost", "Minus the score of each label's class.");
   Register<LabelResidualOp>("label_residual", "X (Base - one_hot(Label)): the gradient of losses with hard labels.");

@@ -21,6 +21,9 @@ inline Ref SumAlong(Backward& b, Ref value, int axis) {
   return b.Call("reduce_sum", {{"X", value}}, {{"dim", std::vector{axis}}, {"keep_dim", true}});
 }
 
+// Emits a view of all the elements as [count, 1].
+inline Ref Column(Backward& b, Ref value) { return b.Call("reshape", {{"X", value}}, {{"shape", std::vector{-1, 1}}}); }
+
 // Throws unless the labels, read on the host, are all in [0, classes).
 inline void CheckLabels(const std::vector<int64_t>& labels, int64_t classes, const char* noun = "label") {
   for (size_t i = 0; i < labels.size(); ++i) {

@@ -1,6 +1,7 @@
 """Static graphs: layers build a Program, and an Executor runs it."""
 
 from . import (
+    average,
     backward,
     clip,
     compiler,
@@ -15,6 +16,7 @@ from . import (
     io,
     layer_helper,
     layers,
+    metrics,
     optimizer,
     param_attr,
     profiler,

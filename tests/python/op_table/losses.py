@@ -69,13 +69,74 @@ def modified_huber(x, y):
     return np.where(margin < -1, -4 * margin, np.maximum(1 - margin, 0) ** 2)
 
 
-def accuracy(out, indices, label):
-    correct = (indices == label).any(1).sum()
-    return {
-        "Accuracy": np.float32([correct / max(len(label), 1)]),
-        "Correct": np.int32([correct]),
-        "Total": np.int32([len(label)]),
-    }
+def likelihood(reduction, weighted):
+    def expect(x, label, weight=(1.0,) * 4):
+        weights = np.take(weight, label) * (label != 2)
+        costs = -at_labels(x, label, 1)[:, 0] * weights
+        total = {"none": costs, "sum": [costs.sum()], "mean": [costs.sum() / (weights.sum() or 1)]}[reduction]
+        return {"Out": np.array(total), "Total_weight": weights.sum()[None]}
+
+    inputs = {"X": normal(3, 4, 2), "Label": np.int64([[0, 2], [3, 1], [1, 1]])}
+    inputs |= {"Weight": uniform(1, 2, 4)} if weighted else {}
+    return Row("nll_loss", inputs, expect, {"reduction": reduction, "ignore_index": 2}, no_gradient=("Weight",))
+
+
+def cosine(x, y):
+    axes = tuple(range(1, x.ndim))
+    x_norm, y_norm, dot = np.sqrt((x * x).sum(axes)), np.sqrt((y * y).sum(axes)), (x * y).sum(axes)
+    return {"Out": like(x, (dot / x_norm / y_norm)[:, None]), "XNorm": x_norm[:, None], "YNorm": y_norm[:, None]}
+
+
+def centres(update):
+    def expect(x, label, centers, rate):
+        difference, members = x - centers[label[:, 0]], label == np.arange(5)
+        moved = centers + update * rate * (members.T @ difference) / (1 + members.sum(0))[:, None]
+        return {"CentersOut": moved, "SampleCenterDiff": difference, "Loss": (difference**2).sum(1)[:, None] / 2}
+
+    return Row(
+        "center_loss",
+        {"X": normal(4, 3), "Label": LABELS % 2 * 4, "Centers": normal(5, 3), "CenterUpdateRate": np.float64([0.3])},
+        expect,
+        {"cluster_num": 5, "need_update": update},
+        no_gradient=update or ("Centers", "CenterUpdateRate"),
+        bad=BAD_LABELS[:2],
+    )
+
+
+def contrastive(sampler, noise, labels, **extra):
+    def expect(x, label, weight, bias, sample_weight, *tables):
+        ids = np.hstack([label, np.tile([1, 3, 3], (len(x), 1))])
+        data = 1 / (1 + np.exp(-np.einsum("nd,nkd->nk", x, weight[ids]) - bias.ravel()[ids]))
+        posterior = data / (data + 3 * noise[ids])
+        costs = -np.log(np.where(np.arange(ids.shape[1]) < label.shape[1], posterior, 1 - posterior))
+        return {"Cost": costs.sum(1, keepdims=True) * sample_weight, "SampleLabels": ids}
+
+    inputs = {"Input": normal(4, 3), "Label": labels, "Weight": normal(5, 3), "Bias": normal(5, *[1] * (sampler > 0))}
+    return Row(
+        "nce",
+        {**inputs, "SampleWeight": uniform(1, 2, 4, 1), **extra},
+        expect,
+        {"num_total_classes": 5, "num_neg_samples": 3, "custom_neg_classes": [1, 3, 3], "sampler": sampler},
+        no_gradient=("SampleWeight", *extra),
+        bad=[*BAD_LABELS[:3], ({"custom_neg_classes": [1, 2, 5]}, "class 5"), ({"sampler": 3}, "sampler")],
+    )
+
+
+def tree_loss(x, w, label, bias, nodes, turns):
+    used = np.cumprod(nodes >= 0, 1)
+    scores = np.einsum("nd,nkd->nk", x, w[nodes]) + bias[nodes, 0]
+    return logistic(scores * used, turns * used).sum(1, keepdims=True)
+
+
+# Of the heap with five leaves, from each leaf up.
+HEAP_NODES = np.int64([[1, 0, -1], [2, 0, -1], [2, 0, -1], [3, 1, 0], [3, 1, 0]])
+HEAP_TURNS = np.int64([[1, 0, 0], [0, 1, 0], [1, 1, 0], [0, 0, 0], [1, 0, 0]])
+
+
+def sampled_logits(logits, labels, samples, counts):
+    hits = (samples == labels) & (np.arange(3) > 0)
+    sampled = np.take_along_axis(logits, samples, 1) - np.log(counts) - 1e20 * hits
+    return {"Samples": samples, "Probabilities": counts, "SampledLogits": sampled, "SampledLabels": labels * 0}
 
 
 def bits(*shape):
@@ -184,11 +245,73 @@ ROWS = [
         teacher_student,
         no_gradient=LABEL,
     ),
+    likelihood("mean", True),
+    likelihood("mean", False),
+    likelihood("sum", True),
+    likelihood("none", True),
+    Row("label_smooth", {"X": Seq(normal(3, 4), [3])}, lambda x: like(x, 0.8 * x + 0.05), {"epsilon": 0.2}),
     Row(
-        "accuracy",
-        {"Out": normal(4, 2), "Indices": np.int64([[0, 1], [3, 4], [0, 1], [1, 1]]), "Label": LABELS},
-        accuracy,
-        no_gradient=True,
-        bad=[({"Label": LABELS - 1}, "label -1"), ({"Label": LABELS[:3]}, "one label for each row")],
+        "label_smooth",
+        {"X": normal(3, 2, 4), "PriorDist": normal(1, 4)},
+        lambda x, prior: 0.8 * x + 0.2 * prior,
+        {"epsilon": 0.2},
+        no_gradient=("PriorDist",),
+        bad=[({"PriorDist": normal(3)}, "one value for each class")],
+    ),
+    Row("cos_sim", {"X": Seq(normal(4, 3), [1, 3]), "Y": normal(4, 3)}, cosine, bad=[({"Y": normal(2, 3)}, "Y")]),
+    Row("cos_sim", {"X": normal(4, 3, 2), "Y": normal(1, 3, 2)}, cosine),
+    Row("squared_l2_distance", {"X": normal(4, 3), "Y": normal(1, 3)}, lambda x, y: ((x - y) ** 2).sum(1)[:, None]),
+    Row(
+        "bilinear_tensor_product",
+        {"X": normal(5, 3), "Y": normal(5, 4), "Weight": normal(2, 3, 4), "Bias": normal(1, 2)},
+        lambda x, y, w, b: np.einsum("ni,kij,nj->nk", x, w, y) + b,
+        bad=[({"Weight": normal(2, 4, 3)}, "Weight")],
+    ),
+    centres(False),
+    centres(True),
+    contrastive(0, np.full(5, 0.2), LABELS),
+    contrastive(1, np.diff(np.log(np.arange(1, 7))) / np.log(5), np.hstack([LABELS, LABELS[::-1]])),
+    contrastive(
+        2,
+        np.arange(1, 6) / 15,
+        LABELS,
+        CustomDistProbs=np.arange(1, 6) / 15,
+        CustomDistAlias=np.int32([4, 3, 2, 3, 4]),
+        CustomDistAliasProbs=np.float64([1, 2, 3, 3, 3]) / 3,
+    ),
+    Row(
+        "hierarchical_sigmoid",
+        {"X": normal(5, 3), "W": normal(4, 3), "Label": np.arange(5)[:, None], "Bias": normal(4, 1)},
+        lambda x, w, label, bias: tree_loss(x, w, label, bias, HEAP_NODES[label[:, 0]], HEAP_TURNS[label[:, 0]]),
+        {"num_classes": 5},
+        bad=[({"Label": np.arange(1, 6)}, "label 5"), ({"W": normal(3, 3), "Bias": normal(3)}, "id 3")],
+    ),
+    Row(
+        "hierarchical_sigmoid",
+        {
+            "X": normal(2, 3),
+            "W": normal(4, 3),
+            "Label": LABELS[:2],
+            "Bias": normal(4, 1),
+            "PathTable": np.int64([[0, -1, 2], [3, 1, 0]]),
+            "PathCode": np.int64([[1, -1, 1], [0, 1, 1]]),
+        },
+        tree_loss,
+    ),
+    Row(
+        "sample_logits",
+        {
+            "Logits": normal(4, 6),
+            "Labels": LABELS,
+            "CustomizedSamples": np.hstack([LABELS, np.tile([5, 5], (4, 1))]),
+            "CustomizedProbabilities": uniform(0.1, 1, 4, 3),
+        },
+        sampled_logits,
+        {"use_customized_samples": True, "num_samples": 2},
+        no_gradient=("CustomizedProbabilities",),
+        bad=[
+            ({"CustomizedSamples": np.full((4, 3), 6)}, "class 6"),
+            ({"use_customized_samples": False, "num_samples": 7}, "only 6 classes"),
+        ],
     ),
 ]

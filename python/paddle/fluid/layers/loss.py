@@ -4,13 +4,27 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..framework import Variable
+from ..framework import DTypeLike, Variable
 from ..layer_helper import LayerHelper, call
-from .reductions import reduce_mean
+from .dense import matmul
+from .elementwise import equal
+from .indexing import one_hot
+from .ops import square
+from .reductions import reduce_mean, reduce_sum
+from .sampled_losses import hsigmoid, nce, sampled_softmax_with_cross_entropy
+from .shapes import reshape
 from .tagging import edit_distance, warpctc  # noqa: F401
+from .tensor import fill_constant
 
 __all__ = [
     "bpr_loss",
+    "center_loss",
+    "dice_loss",
+    "hsigmoid",
+    "label_smooth",
+    "nce",
+    "npair_loss",
+    "sampled_softmax_with_cross_entropy",
     "cross_entropy",
     "huber_loss",
     "kldiv_loss",
@@ -134,3 +148,53 @@ def teacher_student_sigmoid_loss(
     """No gradient reaches an input that is outside the bounds."""
     attrs = {"soft_max_up_bound": soft_max_up_bound, "soft_max_lower_bound": soft_max_lower_bound}
     return call("teacher_student_sigmoid_loss", {"X": input, "Label": label}, attrs, slot="Y")
+
+
+def label_smooth(
+    label: Variable,
+    prior_dist: Variable | None = None,
+    epsilon: float = 0.1,
+    dtype: DTypeLike = "float32",
+    name: str | None = None,
+) -> Variable:
+    """(1 - epsilon) label + epsilon prior_dist. As in Paddle, it has the type of `label`, not `dtype`."""
+    if not 0 <= epsilon <= 1:
+        raise ValueError(f"label_smooth: epsilon must be in [0, 1], not {epsilon}")
+    return call("label_smooth", {"X": label, "PriorDist": prior_dist}, {"epsilon": epsilon}, name=name)
+
+
+def dice_loss(input: Variable, label: Variable, epsilon: float = 1e-5, name: str | None = None) -> Variable:
+    """The mean over the batch of 1 - 2 overlap / (size of `input` + size of the one-hot `label`)."""
+    truth = one_hot(label, input.shape[-1]).astype(input.dtype)
+    axes = list(range(1, len(input.shape)))
+    overlap = reduce_sum(input * truth, axes)
+    return reduce_mean(1 - overlap * 2 / (reduce_sum(input, axes) + reduce_sum(truth, axes) + epsilon))
+
+
+def npair_loss(anchor: Variable, positive: Variable, labels: Variable, l2_reg: float = 0.002) -> Variable:
+    """The cross entropy of picking, by inner product, a row of `positive` that has the anchor's label."""
+    same = equal(reshape(labels, [-1, 1]), reshape(labels, [1, -1])).astype(anchor.dtype)
+    targets = same / reduce_sum(same, 1, keep_dim=True)
+    size = reduce_mean(reduce_sum(square(anchor), 1)) + reduce_mean(reduce_sum(square(positive), 1))
+    losses = softmax_with_cross_entropy(matmul(anchor, positive, transpose_y=True), targets, soft_label=True)
+    return size * (l2_reg / 4) + reduce_mean(losses)
+
+
+def center_loss(
+    input: Variable,
+    label: Variable,
+    num_classes: int,
+    alpha: float | Variable,
+    param_attr: Any,
+    update_center: bool = True,
+) -> Variable:
+    """Half the squared distance of each row to its class's centre. Each run moves the centres at the rate `alpha`."""
+    helper = LayerHelper("center_loss")
+    centers = helper.create_parameter(param_attr, [num_classes, input.shape[1]], input.dtype, stop_gradient=True)
+    rate = alpha if isinstance(alpha, Variable) else fill_constant([1], input.dtype, alpha)
+    return helper.call_many(
+        "center_loss",
+        {"X": input, "Label": label, "Centers": centers, "CenterUpdateRate": rate},
+        {"cluster_num": num_classes, "need_update": update_center},
+        {"SampleCenterDiff": None, "Loss": None, "CentersOut": centers},
+    )[1]

@@ -7,6 +7,7 @@ from .host import py_func  # noqa: F401
 from .indexing import *  # noqa: F403
 from .learning_rate_scheduler import autoincreased_step_counter  # noqa: F401
 from .loss import *  # noqa: F403
+from .metric_op import *  # noqa: F403
 from .ops import *  # noqa: F403
 from .ordering import *  # noqa: F403
 from .random import *  # noqa: F403
@@ -14,4 +15,5 @@ from .reductions import *  # noqa: F403
 from .sequence_lod import im2sequence, lod_append, lod_reset, row_conv  # noqa: F401
 from .series import *  # noqa: F403
 from .shapes import *  # noqa: F403
+from .similarity import *  # noqa: F403
 from .tagging import *  # noqa: F403

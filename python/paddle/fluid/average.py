@@ -1,0 +1,28 @@
+"""A running mean."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .metrics import checked_number, checked_numbers
+
+__all__ = ["WeightedAverage"]
+
+
+class WeightedAverage:
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self.numerator: Any = None
+        self.denominator: Any = None
+
+    def add(self, value: Any, weight: Any) -> None:
+        term = checked_numbers(value, "value") * checked_number(weight, "weight")
+        self.numerator = term if self.numerator is None else self.numerator + term
+        self.denominator = weight if self.denominator is None else self.denominator + weight
+
+    def eval(self) -> Any:
+        if self.numerator is None:
+            raise ValueError("WeightedAverage has no values yet: call add first")
+        return self.numerator / self.denominator
