@@ -27,6 +27,13 @@ HWY_INLINE Vec<T> Unclip(Vec<T> gradient, Vec<T> y, T limit) {
   return limit > 0 ? hn::IfThenElseZero(hn::Abs(y) < Splat(limit), gradient) : gradient;
 }
 
+// A gradient that vanishes along a sequence becomes 0 before its products can be denormal, and so slow.
+template <typename V>
+HWY_INLINE V Settle(V gradient) {
+  using Limits = std::numeric_limits<hn::TFromV<V>>;
+  return hn::IfThenZeroElse(hn::Abs(gradient) < Splat(Limits::min() / Limits::epsilon()), gradient);
+}
+
 template <typename T>
 HWY_INLINE Vec<T> LoadOrZero(const T* row, int64_t i, int64_t lanes) {
   return row != nullptr ? Load(row + i, lanes) : Splat(T{0});
@@ -114,7 +121,7 @@ class BackwardSlots : public Slots<T> {
       const Vec<T> slope = projects ? Load(row.spare + i) : row.HiddenSlope(i, lanes);
       projects ? Store(output * squashed, row.trail.inner + i, lanes) : void(row.KeepPrevious(i, lanes));
 
-      Vec<T> to_cell = Load(row.inner + i) + LoadOrZero(row.inner_upstream, i, lanes);
+      Vec<T> to_cell = Settle(Load(row.inner + i)) + LoadOrZero(row.inner_upstream, i, lanes);
       to_cell = to_cell + Unactivate(cell_activation, slope * output, squashed);
       to_cell = Unclip(emit(LstmGates::kOutput, slope * squashed, output, cell, to_cell), cell, cell_clip);
       row.Emit(at.candidate, Unactivate(candidate_activation, to_cell * input, fresh), i, lanes);
@@ -134,7 +141,7 @@ class BackwardSlots : public Slots<T> {
       return LoadOrZero(gates_upstream, index * size + i, lanes);
     }
     HWY_INLINE Vec<T> HiddenSlope(int64_t i, int64_t lanes) const {
-      return Load(hidden + i) + LoadOrZero(hidden_upstream, i, lanes);
+      return Settle(Load(hidden + i)) + LoadOrZero(hidden_upstream, i, lanes);
     }
 
     HWY_INLINE Vec<T> KeepPrevious(int64_t i, int64_t lanes) const {
