@@ -15,7 +15,7 @@
 #define HWY_TARGET_INCLUDE "paddle/device/cpu/crf_loss.cc"
 #include <hwy/foreach_target.h>
 
-#include "paddle/device/cpu/simd.h"
+#include "paddle/device/cpu/simd_math.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace oarlock::cpu::HWY_NAMESPACE {
@@ -23,7 +23,10 @@ namespace oarlock::cpu::HWY_NAMESPACE {
 // Sets `to` to exp(from - top), and returns `top`: the greatest element, if that is not -infinity.
 double Exponentiate(const double* from, int64_t count, double* to) {
   const double top = std::max(*std::max_element(from, from + count), std::numeric_limits<double>::lowest());
-  for (int64_t i = 0; i < count; ++i) to[i] = std::exp(from[i] - top);
+  ForEachVector<double>(count, [=](int64_t i, int64_t lanes) OARLOCK_INLINE {
+    const Vec<double> x = Load(from + i, lanes) - Splat(top);
+    Store(hn::IfThenElse(hn::IsNaN(x), x, hn::Exp(Tag<double>(), hn::Max(x, Splat(-2000.0)))), to + i, lanes);
+  });
   return top;
 }
 
@@ -62,12 +65,11 @@ class Paths {
         terms_(sums_ + rows * tags_) {
     for (int64_t j = 0; j < tags_; ++j) scores_[j] = moves.start[j] + emission[j];
     for (int64_t row = 0; row + 1 < rows; ++row) {
-      const double top = Exponentiate(scores_ + row * tags_, tags_, weights_ + row * tags_);
-      for (int64_t j = 0, at = (row + 1) * tags_; j < tags_; ++j, ++at)
-        scores_[at] = Arrive(row, j, top) + emission[at];
+      double* next = scores_ + (row + 1) * tags_;
+      Arrive(row, 0, tags_, next);
+      for (int64_t j = 0; j < tags_; ++j) next[j] += emission[(row + 1) * tags_ + j];
     }
-    const int64_t last = (rows - 1) * tags_;
-    total_ = Arrive(rows - 1, tags_, Exponentiate(scores_ + last, tags_, weights_ + last));
+    Arrive(rows - 1, tags_, 1, &total_);
   }
 
   double Loss() const {
@@ -109,18 +111,28 @@ class Paths {
     return {top, std::accumulate(terms_, terms_ + tags_, 0.0)};
   }
 
-  // The logarithm of the sum over the paths that go from that row to the target.
-  double Arrive(int64_t row, int64_t target, double top) {
-    const double* own = weights_ + row * tags_;
-    const double* move = &moves_.weights[target * tags_];
-    Vec<double> sums = Splat(0.0);
-    ForEachVector<double>(tags_, [&](int64_t i, int64_t lanes) OARLOCK_INLINE {
-      sums = hn::MulAdd(Load(own + i, lanes), Load(move + i, lanes), sums);
+  // The logarithms of the sums over the paths that go from that row to each of `count` targets.
+  void Arrive(int64_t row, int64_t first, int64_t count, double* scores) {
+    double* own = weights_ + row * tags_;
+    const double top = Exponentiate(scores_ + row * tags_, tags_, own);
+    double* sums = &SumFor(row, first);
+    for (int64_t j = 0; j < count; ++j) {
+      const double* move = &moves_.weights[(first + j) * tags_];
+      Vec<double> parts = Splat(0.0);
+      ForEachVector<double>(tags_, [&](int64_t i, int64_t lanes) OARLOCK_INLINE {
+        parts = hn::MulAdd(Load(own + i, lanes), Load(move + i, lanes), parts);
+      });
+      sums[j] = SumOf(parts);
+    }
+    const double* tops = &moves_.tops[first];
+    ForEachVector<double>(count, [=](int64_t j, int64_t lanes) OARLOCK_INLINE {
+      Store(Splat(top) + Load(tops + j, lanes) + hn::Log(Tag<double>(), Load(sums + j, lanes)), scores + j, lanes);
     });
-    const double sum = SumFor(row, target) = SumOf(sums);
-    if (sum >= kLeastSum) return top + moves_.tops[target] + std::log(sum);
-    const auto [scale, exact] = ExactTerms(row, target);
-    return scale + std::log(exact);
+    for (int64_t j = 0; j < count; ++j) {
+      if (sums[j] >= kLeastSum) continue;
+      const auto [scale, exact] = ExactTerms(row, first + j);
+      scores[j] = scale + std::log(exact);
+    }
   }
 
   // Divides the target's share between the tags of that row.
@@ -158,7 +170,7 @@ void SumPaths(const CrfLoss& crf) {
   const Moves moves(*crf.transition);
   const int64_t tags = moves.tags;
   const int64_t count = std::ssize(crf.sequences);
-  const int threads = ThreadsFor(crf.emission->numel() * (60 + tags / 4), count);
+  const int threads = ThreadsFor(crf.emission->numel() * (20 + tags / 2), count);
   std::vector<std::vector<double>> sums(threads);
   OnThreads(threads, [&](int thread) {
     if (crf.loss == nullptr) sums[thread].resize(crf.transition->numel());
