@@ -235,7 +235,8 @@ class ImageWindows : public Op {
     std::vector<int64_t> lengths;
     if (!c.building()) {
       for (const auto [down, across] : Counts(c, x)) {
-        lengths.push_back(static_cast<int64_t>(CheckedBytes({down, across}, DType::UINT8)));
+        CheckedBytes({c[x].dims()[0], down, across}, DType::UINT8);  // So that their sum cannot overflow.
+        lengths.push_back(down * across);
       }
     }
     Tensor rows;

@@ -169,6 +169,23 @@ def test_a_tagger_learns_what_only_the_context_tells():
     assert chunks > 5
 
 
+def test_crf_with_forbidden_moves_and_with_nan():
+    x = rows("x", 2)
+    x.stop_gradient = False
+    only_alternates = weight(np.float32([[0, -np.inf], [0, 0], [-np.inf, 0], [0, -np.inf]]))
+    loss = layers.linear_chain_crf(x, rows("label", 1, "int64"), only_alternates)
+    slopes = layers.sequence_pool(layers.abs(fluid.gradients(layers.reduce_sum(loss), x)[0]), "sum")
+    got = run(loss, slopes, x=sequences(np.float32([*randn(4, 2), [0, np.nan]]), [3, 2]), label=ids([0, 1, 0], [0, 1]))
+    close(got[0], [[0], [np.nan]])
+    close(got[1][0], [0, 0])
+
+
+def test_top_means_count_missing_columns_as_zeros():
+    x = rows("x", 1)
+    means = fluid.contrib.layers.sequence_topk_avg_pooling(x, rows("row", 1, "int64"), x, [1, 4], 1)
+    close(run(layers.sequence_last_step(means), x=sequences(np.float32([[2], [6]]), [2]), row=ids([0]))[0], [[6, 2]])
+
+
 def test_ctc_learns_to_spell_its_labels():
     logits = layers.lod_reset(layers.create_parameter([9, 3], "float32", "logits"), target_lod=[0, 5, 9])
     label = rows("label", 1, "int64")

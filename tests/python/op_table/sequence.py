@@ -88,6 +88,15 @@ def patches(images, sizes=None):
     return Seq(np.reshape([row for part in parts for row in part], (-1, 12)), map(len, parts))
 
 
+def top_means(x, rows, columns):
+    means = [
+        [np.sort(channel)[::-1][:k].sum() / k for channel in row for k in (1, 3)]
+        for each, height, width in zip(x.split(), rows.lengths[0], columns.lengths[0])
+        for row in each.reshape(2, height, width).swapaxes(0, 1)
+    ]
+    return Seq(np.reshape(means, (-1, 4)), *rows.lengths)
+
+
 WINDOWS = {"kernels": [2, 3], "strides": [1, 2], "paddings": [1, 0, 0, 2], "out_stride": [2, 2]}
 
 ROWS = [
@@ -201,6 +210,15 @@ ROWS = [
         "row_conv",
         {"X": normal(2, 4, 5), "Filter": normal(3, 5)},
         lambda x, weight: np.reshape([look_ahead(each, weight) for each in x], x.shape),
+    ),
+    Row(
+        "sequence_topk_avg_pooling",
+        {"X": Seq(normal(36), [20, 0, 16]), "ROW": ragged(1), "COLUMN": Seq(normal(8, 1), [5, 1, 2])},
+        top_means,
+        {"topks": [1, 3], "channel_num": 2},
+        no_gradient=("ROW", "COLUMN"),
+        batch=("X", "ROW", "COLUMN"),
+        bad=[({"channel_num": 3}, "20 elements")],
     ),
     Row("im2sequence", {"X": normal(2, 2, 3, 4)}, patches, WINDOWS, bad=[({"kernels": [5, 1]}, "does not fit")]),
     Row("im2sequence", {"X": normal(2, 2, 3, 4), "Y": np.int64([[6, 8], [3, 4]])}, patches, WINDOWS),

@@ -1,6 +1,7 @@
 """Tools beside the main API."""
 
-from . import reader
+from . import layers, reader
 from .extend_optimizer import extend_with_decoupled_weight_decay
+from .layers import *
 from .memory_usage_calc import memory_usage
 from .reader import distributed_batch_reader

@@ -1,0 +1,3 @@
+"""Layers beside the main ones."""
+
+from .nn import *
