@@ -109,11 +109,43 @@ class SumTiles final : public Op {
   Output out_ = Out("Out");
 };
 
+class Grid final : public Op {
+ public:
+  using Op::Op;
+
+  void Infer(Context& c) const override {
+    OARLOCK_CHECK(out_.count == x_.count, "there must be one output for each input");
+    DDim dims;
+    for (int i = 0; i < x_.count; ++i) {
+      c.CheckRank(x_[i], 1);
+      dims.push_back(c[x_[i]].dims()[0]);
+    }
+    for (int i = 0; i < x_.count; ++i) c.Shape(out_[i], c[x_[i]].type(), dims);
+  }
+
+  void Compute(Context& c) const override {
+    for (int i = 0; i < x_.count; ++i) {
+      Walk walk;
+      for (const int64_t size : c[out_].dims()) walk.Add({size, walk.rank == i ? 1 : 0});
+      Read(c, c[x_[i]], walk, c[out_[i]]);
+    }
+  }
+
+  void Gradient(Backward& b) const override {
+    for (int i = 0; i < x_.count; ++i) b.Set(x_[i], b.SumTo(b.Grad(out_[i]), b[x_[i]], i));
+  }
+
+ private:
+  Input x_ = In("X", kTensors, kMany);
+  Output out_ = Out("Out", kMany);
+};
+
 }  // namespace
 
 OARLOCK_REGISTER_OPS {
   Register<Expand>("expand", "Tiles X some number of times along each axis.");
   Register<ExpandAs>("expand_as", "Tiles X to the shape of another tensor.");
+  Register<Grid>("meshgrid", "Each vector along an axis of its own, repeated along those of the others.");
   Register<SumTiles>("sum_tiles", "The sum of the tiles of X, which have the shape of Like.");
 }
 

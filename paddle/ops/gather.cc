@@ -1,6 +1,8 @@
 // Reading and writing at positions that a tensor gives.
+#include <unordered_set>
+
 #include "paddle/device/along_axis.h"
-#include "paddle/ops/ops.h"
+#include "paddle/ops/selection.h"
 
 namespace oarlock {
 namespace {
@@ -13,7 +15,7 @@ int64_t CountOfIndices(const Tensor& indices) {
   return dims[0];
 }
 
-class GatherRows final : public Op {
+class GatherRows : public Op {
  public:
   // The gradients of repeated rows add up whatever it says.
   explicit GatherRows(Binder& binder) : Op(binder) { Attr("overwrite", true); }
@@ -29,7 +31,7 @@ class GatherRows final : public Op {
     b.Set(x_, b.Call("add_along", {{"X", b.Grad(out_)}, {"Index", b[index_]}, {"Like", b[x_]}}, {{"shared", true}}));
   }
 
- private:
+ protected:
   Input x_ = In("X");
   Input index_ = In("Index", kIndices);
   Output out_ = Out("Out");
@@ -113,6 +115,235 @@ class AddAlongAxis final : public AlongAxis {
   Input like_ = ShapeIn("Like");
 };
 
+void Copy(const Context& c, const Tensor& from, Tensor& to) {
+  Copier copier(c.device());
+  copier.Add({from.raw(), to.raw(), static_cast<int64_t>(Bytes(to))});
+  copier.Flush();
+}
+
+void CheckIndex(int64_t index, int64_t position, int64_t size) {
+  if (index >= 0 && index < size) return;
+  Fail({"index ", index, " at position ", position, " is outside the range [0, ", size, ")"}, ErrorCode::kOutOfRange);
+}
+
+// The last axis of Index holds coordinates on the first axes of X.
+class ByCoordinates : public Op {
+ public:
+  using Op::Op;
+
+ protected:
+  DDim GatheredDims(const Context& c) const {
+    c.CheckRankAtLeast(index_, 1);
+    const DDim& table = c[x_].dims();
+    DDim dims = c[index_].dims();
+    const int64_t depth = dims.back();
+    OARLOCK_CHECK(depth >= 0 && depth <= table.size(), "the last axis of Index must have a size from 0 to ",
+                  table.size(), ", not ", depth);
+    dims.pop_back();
+    for (auto axis = static_cast<int>(depth); axis < table.size(); ++axis) dims.push_back(table[axis]);
+    return dims;
+  }
+
+  // With one row for each set of coordinates.
+  Tensor AsTable(const Context& c, const Tensor& x) const {
+    const auto depth = static_cast<int>(c[index_].dims().back());
+    return Reshaped(x, {Extent(x.dims(), 0, depth), Extent(x.dims(), depth)});
+  }
+
+  std::vector<int64_t> Rows(const Context& c) const {
+    const DDim& dims = c[index_].dims();
+    const std::vector<int64_t> coordinates = c.Integers(index_);
+    std::vector<int64_t> rows(Extent(dims, 0, dims.size() - 1));
+    for (int64_t i = 0, next = 0; i < std::ssize(rows); ++i) {
+      for (int axis = 0; axis < dims.back(); ++axis, ++next) {
+        CheckIndex(coordinates[next], next, c[x_].dims()[axis]);
+        rows[i] = rows[i] * c[x_].dims()[axis] + coordinates[next];
+      }
+    }
+    return rows;
+  }
+
+  Input x_ = In("X");
+  Input index_ = In("Index", kIndices);
+  Output out_ = Out("Out");
+};
+
+class GatherNd final : public ByCoordinates {
+ public:
+  using ByCoordinates::ByCoordinates;
+
+  void Infer(Context& c) const override { KeepLoDIfSameRows(c.Shape(out_, c[x_].type(), GatheredDims(c)), c[x_]); }
+
+  void Compute(Context& c) const override {
+    if (c[out_].numel() == 0) return;
+    const Tensor table = AsTable(c, c[x_]);
+    const Temporary rows(c, Rows(c));
+    c.device().Run(Gather{&table, &rows, &c[out_]});
+  }
+
+  void Gradient(Backward& b) const override {
+    b.Set(x_, b.Call("scatter_nd_add", {{"X", b.Zeros(b[x_])}, {"Index", b[index_]}, {"Updates", b.Grad(out_)}}));
+  }
+};
+
+class ScatterNdAdd final : public ByCoordinates {
+ public:
+  using ByCoordinates::ByCoordinates;
+
+  void Infer(Context& c) const override {
+    c.CheckSameType(x_, updates_);
+    c.CheckShape(updates_, GatheredDims(c));
+    c.ShapeLike(out_, c[x_]);
+  }
+
+  void Compute(Context& c) const override {
+    Copy(c, c[x_], c[out_]);
+    if (c[updates_].numel() == 0) return;
+    Tensor table = AsTable(c, c[out_]);
+    const Temporary rows(c, Rows(c));
+    c.device().Run(ScatterAdd{&c[updates_], &rows, &table});
+  }
+
+  void Gradient(Backward& b) const override {
+    b.Set(x_, b.Grad(out_));
+    b.Set(updates_, b.Call("gather_nd", {{"X", b.Grad(out_)}, {"Index", b[index_]}}));
+  }
+
+ private:
+  Input updates_ = In("Updates", kNumbers);
+};
+
+// The ids, with -1 for each that comes again later.
+std::vector<int64_t> LastOfEach(std::vector<int64_t> ids, int64_t rows) {
+  std::unordered_set<int64_t> seen(ids.size());
+  for (int64_t i = std::ssize(ids) - 1; i >= 0; --i) {
+    CheckIndex(ids[i], i, rows);
+    if (!seen.insert(ids[i]).second) ids[i] = -1;
+  }
+  return ids;
+}
+
+class Scatter final : public Op {
+ public:
+  using Op::Op;
+
+  void Infer(Context& c) const override {
+    c.CheckRankAtLeast(x_, 1);
+    c.CheckSameType(x_, updates_);
+    c.CheckShape(updates_, WithRows(c[x_].dims(), CountOfIndices(c[ids_])));
+    c.Shape(out_, c[x_].type(), c[x_].dims());
+  }
+
+  void Compute(Context& c) const override {
+    const std::vector<int64_t> ids = LastOfEach(c.Integers(ids_), c[x_].dims()[0]);
+    Copy(c, c[x_], c[out_]);
+    if (ids.empty()) return;
+    Temporary zeros(c, c[x_].type(), WithRows(c[x_].dims(), overwrite_ ? 0 : 1));
+    c.device().Fill(zeros, 0);
+    const int64_t bytes = RowBytes(c[x_]);
+    Copier copier(c.device());
+    for (int64_t i = 0; i < std::ssize(ids); ++i) {
+      if (ids[i] < 0) continue;
+      copier.Add(
+          {overwrite_ ? BytesOf(c[updates_]) + i * bytes : zeros.raw(), BytesOf(c[out_]) + ids[i] * bytes, bytes});
+    }
+    copier.Flush();
+    if (!overwrite_) c.device().Run(ScatterAdd{&c[updates_], &c[ids_], &c[out_]});
+  }
+
+  void Gradient(Backward& b) const override {
+    b.Set(x_, b.Call("scatter", {{"X", b.Grad(out_)}, {"Ids", b[ids_]}, {"Updates", b.Zeros(b[updates_])}}));
+    b.Set(updates_, b.Call(overwrite_ ? "gather_last" : "gather", {{"X", b.Grad(out_)}, {"Index", b[ids_]}}));
+  }
+
+ private:
+  Input x_ = In("X");
+  Input ids_ = In("Ids", kIndices);
+  Input updates_ = In("Updates");
+  Output out_ = Out("Out");
+  bool overwrite_ = Attr("overwrite", true);
+};
+
+class GatherLast final : public GatherRows {
+ public:
+  using GatherRows::GatherRows;
+
+  void Compute(Context& c) const override {
+    const Temporary rows(c, LastOfEach(c.Integers(index_), c[x_].dims()[0]));
+    c.device().Run(Gather{&c[x_], &rows, &c[out_], -1});
+  }
+
+  void Gradient(Backward& b) const override {
+    b.Set(x_, b.Call("scatter", {{"X", b.Zeros(b[x_])}, {"Ids", b[index_]}, {"Updates", b.Grad(out_)}}));
+  }
+};
+
+class Multiplex final : public Op {
+ public:
+  using Op::Op;
+
+  void Infer(Context& c) const override {
+    c.CheckRankAtLeast(x_, c[ids_].dims().size());
+    const int64_t rows = CountOfIndices(c[ids_]);
+    for (int i = 0; i < x_.count; ++i) {
+      c.CheckSameType(x_, x_[i]);
+      c.CheckShape(x_[i], WithRows(c[x_].dims(), rows));
+    }
+    c.Shape(out_, c[x_].type(), c[x_].dims());
+  }
+
+  void Compute(Context& c) const override {
+    const std::vector<int64_t> ids = c.Integers(ids_);
+    const int64_t bytes = RowBytes(c[out_]);
+    Copier copier(c.device());
+    for (int64_t i = 0; i < std::ssize(ids); ++i) {
+      CheckIndex(ids[i], i, x_.count);
+      copier.Add({BytesOf(c[x_[static_cast<int>(ids[i])]]) + i * bytes, BytesOf(c[out_]) + i * bytes, bytes});
+    }
+    copier.Flush();
+  }
+
+  void Gradient(Backward& b) const override {
+    for (int i = 0; i < x_.count; ++i) {
+      b.Set(x_[i], b.Formula(Select(Equal(Term::Input(0), i), Term::Input(1), 0), {b[ids_], b.Grad(out_)}));
+    }
+  }
+
+ private:
+  Input ids_ = In("Ids", kIndices);
+  Input x_ = In("X", kTensors, kMany);
+  Output out_ = Out("Out");
+};
+
+class ShardIndex final : public Op {
+ public:
+  using Op::Op;
+
+  void Infer(Context& c) const override {
+    OARLOCK_CHECK(count_ > 0, "index_num must be positive, not ", count_);
+    OARLOCK_CHECK(shard_ >= 0 && shard_ < shards_, "there is no shard ", shard_, " among ", shards_);
+    c.ShapeLike(out_, c[x_]);
+  }
+
+  void Compute(Context& c) const override {
+    const int64_t size = (int64_t{count_} + shards_ - 1) / shards_;
+    std::vector<int64_t> ids = c.Integers(x_);
+    for (int64_t i = 0; i < std::ssize(ids); ++i) {
+      CheckIndex(ids[i], i, count_);
+      ids[i] = ids[i] / size == shard_ ? ids[i] % size : elsewhere_;
+    }
+    UploadIntegers(c, ids, c[out_]);
+  }
+
+ private:
+  Input x_ = In("X", kIndices);
+  Output out_ = Out("Out");
+  int count_ = Required<int>("index_num");
+  int shards_ = Required<int>("nshards");
+  int shard_ = Required<int>("shard_id");
+  int elsewhere_ = Attr("ignore_value", -1);
+};
+
 class OneHot final : public Op {
  public:
   // The first version's ids end in an axis of 1, which the new axis replaces.
@@ -141,11 +372,9 @@ class OneHot final : public Op {
     const auto bytes = static_cast<int64_t>(SizeOfType(type_));
     Copier copier(c.device());
     for (int64_t i = 0; i < std::ssize(ids); ++i) {
-      if (ids[i] >= 0 && ids[i] < depth) {
+      if (!lenient_) CheckIndex(ids[i], i, depth);
+      if (ids[i] >= 0 && ids[i] < depth)
         copier.Add({one.raw(), BytesOf(c[out_]) + (i * depth + ids[i]) * bytes, bytes});
-      } else if (!lenient_) {
-        Fail({"id ", ids[i], " at position ", i, " is outside the range [0, ", depth, ")"}, ErrorCode::kOutOfRange);
-      }
     }
     copier.Flush();
   }
@@ -168,6 +397,12 @@ OARLOCK_REGISTER_OPS {
   Register<GatherAlongAxis>("index_select", "The slices at the positions on an axis that Index lists.", true);
   Register<GatherAlongAxis>("index_sample", "From each row of X, the columns that the row of Index lists.", 1, false);
   Register<AddAlongAxis>("add_along", "Adds X to zeros in the shape of Like, where gather_along would read.");
+  Register<GatherNd>("gather_nd", "The elements or slices of X at the coordinates that Index lists.");
+  Register<ScatterNdAdd>("scatter_nd_add", "X with Updates added at the coordinates that Index lists.");
+  Register<Scatter>("scatter", "X with some rows replaced by the last of their Updates, or by the sum of them.");
+  Register<GatherLast>("gather_last", "As gather, but zeros for an index that comes again later.");
+  Register<Multiplex>("multiplex", "Row i comes from the tensor that Ids[i] names.");
+  Register<ShardIndex>("shard_index", "Each id's position in one shard of the ids, or ignore_value.");
   Register<OneHot>("one_hot", "For each id, a row that is 1 there and 0 elsewhere; the last axis of X is 1.", true);
   Register<OneHot>("one_hot_v2", "For each id, a row that is 1 there and 0 elsewhere, on a new last axis.", false);
 }

@@ -43,7 +43,7 @@ class Transpose final : public Selecting<Transposition> {
 };
 
 struct Reversal : SelectorOfX {
-  explicit Reversal(Op& op) : axes(op.Required<std::vector<int>>("axis")) {}
+  explicit Reversal(Op& op) : axes(op.Required<std::vector<int>>(op.type() == "flip" ? "dims" : "axis")) {}
 
   Selection Select(const Context& /*c*/, const DDim& dims) const {
     Selection selection{dims, Walk::Over(dims)};
@@ -65,11 +65,156 @@ class Reverse final : public Selecting<Reversal> {
   void Gradient(Backward& b) const override { b.Set(x_, b.Call(type(), {{"X", b.Grad(out_)}}, b.attrs())); }
 };
 
+// Moves elements between the channels and the plane of NCHW images, by a factor.
+struct Shuffle : SelectorOfX {
+  explicit Shuffle(int64_t given) : factor(given) { OARLOCK_CHECK(factor > 0, "the factor cannot be ", factor); }
+
+  static int64_t Share(int64_t size, int64_t parts, const char* what) {
+    OARLOCK_CHECK(size < 0 || size % parts == 0, what, " of ", size, " does not divide by ", parts);
+    return size < 0 ? kUnknown : size / parts;
+  }
+
+  static std::array<int64_t, 4> Sizes(const DDim& dims) {
+    OARLOCK_CHECK(dims.size() == 4, "X must have 4 axes");
+    return {dims[0], dims[1], dims[2], dims[3]};
+  }
+
+  int64_t factor;
+};
+
+struct PixelShuffle : Shuffle {
+  explicit PixelShuffle(Op& op) : Shuffle(op.Attr("upscale_factor", 1)) {}
+
+  Selection Select(const Context& /*c*/, const DDim& dims) const {
+    const auto [batch, channels, height, width] = Sizes(dims);
+    const int64_t left = Share(channels, factor * factor, "a channel count");
+    return {{batch, left, Times(height, factor), Times(width, factor)},
+            Permuted({batch, left, factor, factor, height, width}, std::array{0, 1, 4, 2, 5, 3})};
+  }
+};
+
+struct ChannelShuffle : Shuffle {
+  explicit ChannelShuffle(Op& op) : Shuffle(op.Attr("group", 1)) {}
+
+  Selection Select(const Context& /*c*/, const DDim& dims) const {
+    const auto [batch, channels, height, width] = Sizes(dims);
+    const DDim groups = {batch, factor, Share(channels, factor, "a channel count"), height, width};
+    return {dims, Permuted(groups, std::array{0, 2, 1, 3, 4})};
+  }
+};
+
+// Darknet's reorg, which YOLOv2's weights expect: it spreads the channels over a larger plane, and then reads that
+// memory as a smaller one.
+struct SpaceToDepth : Shuffle {
+  explicit SpaceToDepth(Op& op) : Shuffle(op.Attr("blocksize", int64_t{2})) {}
+
+  Selection Select(const Context& /*c*/, const DDim& dims) const {
+    const auto [batch, channels, height, width] = Sizes(dims);
+    const int64_t area = Times(factor, factor);
+    const DDim blocks = {batch, factor, factor, Share(channels, area, "a channel count"), height, width};
+    return {{batch, Times(channels, area), Share(height, factor, "a height"), Share(width, factor, "a width")},
+            Permuted(blocks, std::array{0, 3, 4, 1, 5, 2})};
+  }
+};
+
+class Roll final : public Op {
+ public:
+  explicit Roll(Binder& binder) : Op(binder) {
+    OARLOCK_CHECK(shifts_.size() == std::max<size_t>(axes_.size(), 1), "there must be one shift for each axis");
+  }
+
+  void Infer(Context& c) const override {
+    for (const int64_t axis : axes_) CheckedAxis(axis, c[x_].dims().size());
+    c.ShapeLike(out_, c[x_]);
+  }
+
+  void Compute(Context& c) const override {
+    if (c[x_].numel() == 0) return;
+    const DDim dims = axes_.empty() ? DDim{c[x_].numel()} : c[x_].dims();
+    DDim shifts = dims;
+    for (size_t i = 0; i < shifts_.size(); ++i) {
+      const int axis = axes_.empty() ? 0 : CheckedAxis(axes_[i], dims.size());
+      shifts[axis] += shifts_[i] % dims[axis] + dims[axis];
+    }
+    Copy(c, shifts, 0, Walk::Over(dims), Walk::Over(dims));
+  }
+
+  void Gradient(Backward& b) const override {
+    std::vector<int64_t> back = shifts_;
+    for (int64_t& shift : back) shift = static_cast<int64_t>(-static_cast<uint64_t>(shift));
+    b.Set(x_, b.Call("roll", {{"X", b.Grad(out_)}}, {{"shifts", back}, {"dims", axes_}}));
+  }
+
+ private:
+  // On each axis, one block moves up and the rest wraps around.
+  void Copy(const Context& c, const DDim& shifts, int axis, const Walk& from, const Walk& to) const {
+    if (axis == from.rank) return c.device().Run(StridedCopy{&c[x_], &from, &c[out_], &to});
+    const int64_t size = from.axes[axis].size;
+    const int64_t shift = shifts[axis] % size;
+    Copy(c, shifts, axis + 1, Narrowed(from, axis, 0, size - shift), Narrowed(to, axis, shift, size - shift));
+    if (shift > 0) Copy(c, shifts, axis + 1, Narrowed(from, axis, size - shift, shift), Narrowed(to, axis, 0, shift));
+  }
+
+  Input x_ = In("X");
+  Output out_ = Out("Out");
+  std::vector<int64_t> shifts_ = Attr<std::vector<int64_t>>("shifts", {0});
+  std::vector<int64_t> axes_ = Attr<std::vector<int64_t>>("dims", {});
+};
+
+class TemporalShift final : public Op {
+ public:
+  explicit TemporalShift(Binder& binder) : Op(binder) {
+    OARLOCK_CHECK(ratio_ >= 0 && ratio_ <= 0.5F, "shift_ratio must be from 0 to 0.5");
+  }
+
+  void Infer(Context& c) const override {
+    OARLOCK_CHECK(frames_ > 0, "seg_num must be positive, not ", frames_);
+    Shuffle::Share(Shuffle::Sizes(c[x_].dims())[0], frames_, "a batch");
+    c.ShapeLike(out_, c[x_]);
+  }
+
+  void Compute(Context& c) const override {
+    const auto [rows, channels, height, width] = Shuffle::Sizes(c[x_].dims());
+    const Walk all = Walk::Over({rows / frames_, frames_, channels, height * width});
+    const auto bound = [&, count = channels](float share) {
+      return std::min(count, static_cast<int64_t>(static_cast<float>(count) * share));
+    };
+    const auto move = [&](int64_t begin, int64_t end, int delay) {
+      const Walk part = Narrowed(all, 2, begin, end - begin);
+      const Walk from = Narrowed(part, 1, std::max(-delay, 0), frames_ - std::abs(delay));
+      const Walk to = Narrowed(part, 1, std::max(delay, 0), frames_ - std::abs(delay));
+      c.device().Run(StridedCopy{&c[x_], &from, &c[out_], &to});
+      if (delay != 0) FillPart(c, c[out_], Narrowed(part, 1, delay > 0 ? 0 : frames_ - 1, 1), 0);
+    };
+    move(0, bound(ratio_), backwards_ ? -1 : 1);
+    move(bound(ratio_), bound(2 * ratio_), backwards_ ? 1 : -1);
+    move(bound(2 * ratio_), channels, 0);
+  }
+
+  void Gradient(Backward& b) const override {
+    Backward::Attrs attrs = b.attrs();
+    attrs["backwards"] = !backwards_;
+    b.Set(x_, b.Call(type(), {{"X", b.Grad(out_)}}, attrs));
+  }
+
+ private:
+  Input x_ = In("X");
+  Output out_ = Out("Out");
+  int frames_ = Required<int>("seg_num");
+  float ratio_ = Attr("shift_ratio", 0.25F);
+  bool backwards_ = Optional<bool>("backwards");
+};
+
 }  // namespace
 
 OARLOCK_REGISTER_OPS {
   for (const char* type : {"transpose", "transpose2"}) Register<Transpose>(type, "Puts the axes in another order.");
-  Register<Reverse>("reverse", "Reverses the order of the elements along some axes.");
+  for (const char* type : {"reverse", "flip"}) Register<Reverse>(type, "Reverses the elements along some axes.");
+  RegisterSelection<PixelShuffle>("pixel_shuffle", "Turns groups of channels into squares of pixels.");
+  RegisterSelection<ChannelShuffle>("shuffle_channel", "Interleaves groups of channels.");
+  RegisterSelection<SpaceToDepth>("space_to_depth", "Makes images smaller and deeper, as Darknet's reorg does.");
+  Register<Roll>("roll", "Shifts the elements along some axes, or as one vector; those that leave come back in.");
+  Register<TemporalShift>("temporal_shift", "Takes some channels from the frame before, and some from the one after.");
 }
 
 }  // namespace oarlock

@@ -1,5 +1,7 @@
 #include "paddle/ops/selection.h"
 
+#include "paddle/core/convert.h"
+
 namespace oarlock {
 
 int64_t Times(int64_t a, int64_t b) {
@@ -16,6 +18,14 @@ void ViewFrom(Context& c, Output output, const Tensor& source, int64_t offset) {
   c.Alias(output, view);
 }
 
+void FillPart(const Context& c, Tensor& target, const Walk& walk, double value) {
+  Temporary element(c, target.type(), {1});
+  c.device().Fill(element, value);
+  Walk still;
+  for (int i = 0; i < walk.rank; ++i) still.Add({walk.axes[i].size, 0});
+  c.device().Run(StridedCopy{&element, &still, &target, &walk});
+}
+
 void Read(const Context& c, const Tensor& source, const Walk& walk, Tensor& dense) {
   const Walk all = walk.Dense();
   c.device().Run(StridedCopy{&source, &walk, &dense, &all});
@@ -24,6 +34,12 @@ void Read(const Context& c, const Tensor& source, const Walk& walk, Tensor& dens
 void Write(const Context& c, const Tensor& dense, const Walk& walk, Tensor& target) {
   const Walk all = walk.Dense();
   c.device().Run(StridedCopy{&dense, &all, &target, &walk});
+}
+
+void UploadIntegers(const Context& c, const std::vector<int64_t>& values, Tensor& target) {
+  std::vector<char> converted(Bytes(target));
+  Convert(values.data(), DType::INT64, converted.data(), target.type(), target.numel());
+  c.device().Upload(converted.data(), target.raw(), converted.size());
 }
 
 Backward::Arguments OtherInputs(Backward& b) {
@@ -36,6 +52,13 @@ Backward::Arguments OtherInputs(Backward& b) {
     arguments.back().refs.push_back(b[Input{i, 1}]);
   }
   return arguments;
+}
+
+Ref CallForward(Backward& b, Ref value, const Backward::Attrs& attrs) {
+  Backward::Arguments arguments = OtherInputs(b);
+  arguments.emplace_back(b.op().inputs()[0].slot, value);
+  const std::string& type = b.op().type();
+  return b.Call(type.substr(0, type.rfind('_')), arguments, attrs);
 }
 
 }  // namespace oarlock

@@ -18,12 +18,27 @@ inline void KeepLoDIfSameRows(Tensor& out, const Tensor& x) {
 // In Infer, once the output has its shape: makes it a view of `source`, starting at that element.
 void ViewFrom(Context& c, Output output, const Tensor& source, int64_t offset);
 
+// The walk with only those positions on one axis.
+inline Walk Narrowed(Walk walk, int axis, int64_t first, int64_t count) {
+  walk.offset += first * walk.axes[axis].stride;
+  walk.axes[axis].size = count;
+  return walk;
+}
+
+// Sets the elements that the walk visits.
+void FillPart(const Context& c, Tensor& target, const Walk& walk, double value);
+
 // Between the elements that the walk visits and a tensor that holds just those.
 void Read(const Context& c, const Tensor& source, const Walk& walk, Tensor& dense);
 void Write(const Context& c, const Tensor& dense, const Walk& walk, Tensor& target);
 
+// Fills a tensor of any type from integers on the host.
+void UploadIntegers(const Context& c, const std::vector<int64_t>& values, Tensor& target);
+
 // The op's inputs, apart from its first and Out@GRAD.
 Backward::Arguments OtherInputs(Backward& b);
+// For the op <type>_grad: emits <type> on the same inputs, with `value` as the first.
+Ref CallForward(Backward& b, Ref value, const Backward::Attrs& attrs);
 
 struct Selection {
   DDim dims;
@@ -74,11 +89,7 @@ class SelectingGradient final : public Op {
     Write(c, c[upstream_], selector_.Select(c, c[x_].dims()).walk, c[out_]);
   }
 
-  void Gradient(Backward& b) const override {
-    Backward::Arguments arguments = OtherInputs(b);
-    arguments.emplace_back(Selector::kSlot, b.Grad(out_));
-    b.Set(upstream_, b.Call(type().substr(0, type().rfind('_')), arguments, b.attrs()));
-  }
+  void Gradient(Backward& b) const override { b.Set(upstream_, CallForward(b, b.Grad(out_), b.attrs())); }
 
  private:
   Input x_ = ShapeIn(Selector::kSlot);

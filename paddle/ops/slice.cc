@@ -166,11 +166,58 @@ class ArraySliceGradient final : public Op {
   Output out_ = Out("Out");
 };
 
+// A box whose size is -1 on an axis reaches that axis's end.
+template <bool takes_lists>
+class Box : public SelectorOfX {
+ public:
+  explicit Box(Op& op)
+      : like_(takes_lists ? Input() : op.ShapeIn("Y", kOptional)),
+        sizes_(op, "shape", std::vector<int>(), takes_lists ? "Shape" : nullptr, takes_lists ? "ShapeTensor" : nullptr),
+        corner_(op, "offsets", std::vector<int>(), "Offsets", takes_lists ? "OffsetsTensor" : nullptr) {}
+
+  Selection Select(const Context& c, const DDim& dims) const {
+    const bool sizes_vary = c.building() && (like_ || sizes_.FromTensors());
+    const bool corner_varies = c.building() && corner_.FromTensors();
+    const DDim sizes = ForEachAxis(like_ ? c[like_].dims() : sizes_.Dims(c), sizes_vary, -1, dims, "sizes");
+    const DDim corner = ForEachAxis(corner_.Dims(c), corner_varies, corner_varies ? kUnknown : 0, dims, "offsets");
+    // While building, a list has 0 for each tensor in it; so there a -1 is meant.
+    const bool listed = !like_ && std::ranges::count(sizes, 0) > 0;
+    Selection selection{sizes, Walk::Over(dims)};
+    for (int axis = 0; axis < dims.size(); ++axis) {
+      int64_t& size = selection.dims[axis];
+      OARLOCK_CHECK(size >= -1 && (corner[axis] >= 0 || corner_varies), "a box cannot have the shape ", sizes,
+                    " and the offsets ", corner);
+      if (sizes_vary && size == (listed ? 0 : -1)) size = kUnknown;
+      if (dims[axis] < 0 || corner[axis] < 0 || (sizes_vary && sizes[axis] == (listed ? 0 : -1))) continue;
+      if (size == -1) size = dims[axis] - corner[axis];
+      OARLOCK_CHECK(size >= 0 && size <= dims[axis] - corner[axis], "a box of the shape ", sizes, " at ", corner,
+                    " does not fit into ", dims);
+      selection.walk = Narrowed(selection.walk, axis, corner[axis], size);
+    }
+    return selection;
+  }
+
+ private:
+  static DDim ForEachAxis(DDim list, bool varies, int64_t fallback, const DDim& dims, const char* what) {
+    if (varies || list.size() == 0) {
+      while (list.size() < dims.size()) list.push_back(fallback);
+    }
+    OARLOCK_CHECK(list.size() == dims.size(), "there are ", list.size(), " ", what, " for ", dims.size(), " axes");
+    return list;
+  }
+
+  Input like_;
+  SizeList sizes_;
+  SizeList corner_;
+};
+
 }  // namespace
 
 OARLOCK_REGISTER_OPS {
   RegisterSelection<Ranges<false>, Slice<false>>("slice", "A range of positions along each of some axes.");
   RegisterSelection<Ranges<true>, Slice<true>>("strided_slice", "Every nth position of a range along some axes.");
+  RegisterSelection<Box<false>>("crop", "A box of a given shape, or of that of Y.");
+  RegisterSelection<Box<true>>("crop_tensor", "A box whose shape and offsets may be tensors.");
   Register<ArraySliceGradient<false>>("slice_array_grad", "Puts the gradients of some entries in their places.");
   Register<ArraySliceGradient<true>>("strided_slice_array_grad", "Puts the gradients of some entries in their places.");
 }

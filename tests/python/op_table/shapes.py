@@ -4,6 +4,7 @@ from . import Row, Seq, integers, normal
 
 # In test_shape_layers.py.
 TESTED_IN_PROGRAMS = ["tensor_array_to_tensor", "cut_into_array", "slice_array_grad", "strided_slice_array_grad"]
+TESTED_IN_PROGRAMS += ["sampling_id", "shuffle_batch", "random_crop"]
 
 
 def i32(*values):
@@ -196,4 +197,90 @@ SERIES = [
     ),
 ]
 
-ROWS = VIEWS + ORDERS + SLICES + PARTS + TILES + MEASURES + SERIES
+
+def regrouped(parts, order, shape):
+    return lambda x: x.reshape(len(x), *parts).transpose(0, *order).reshape(len(x), *shape)
+
+
+def shifted_in_time(x):
+    clips = np.pad(x.reshape(-1, 3, 5, 2, 1), [(0, 0), (1, 1), (0, 0), (0, 0), (0, 0)])
+    return np.concatenate([clips[:, :-2, :1], clips[:, 2:, 1:2], clips[:, 1:-1, 2:]], 2).reshape(x.shape)
+
+
+def patches(x):
+    padded = np.pad(x, [(0, 0), (0, 0), (1, 0), (2, 1)])
+    windows = np.lib.stride_tricks.sliding_window_view(padded, (2, 3), (2, 3))[:, :, ::2, :, :, ::2]
+    return {"Y": windows.transpose(0, 1, 4, 5, 2, 3).reshape(len(x), 8, 8)}
+
+
+MOVES = [
+    Row("flip", {"X": normal(3, 2)}, lambda x: x[:, ::-1], {"dims": [1]}),
+    Row("roll", {"X": normal(3, 4)}, lambda x: np.roll(x, -5), {"shifts": [-5]}, bad=[({"dims": [0, 1]}, "one shift")]),
+    Row("roll", {"X": normal(3, 4)}, lambda x: np.roll(x, (1, 7), (0, 1)), {"shifts": [1, 7], "dims": [0, -1]}),
+    Row(
+        "pixel_shuffle",
+        {"X": normal(2, 8, 3, 2)},
+        regrouped((2, 2, 2, 3, 2), (1, 4, 2, 5, 3), (2, 6, 4)),
+        {"upscale_factor": 2},
+        bad=[({"upscale_factor": 3}, "8 does not divide by 9"), ({"upscale_factor": 0}, "cannot be 0")],
+    ),
+    Row("shuffle_channel", {"X": normal(2, 6, 1, 2)}, lambda x: x[:, [0, 3, 1, 4, 2, 5]], {"group": 2}),
+    Row(
+        "space_to_depth",
+        {"X": normal(2, 8, 2, 4)},
+        regrouped((2, 2, 2, 2, 4), (3, 4, 1, 5, 2), (32, 1, 2)),
+        bad=[({"X": normal(2, 8, 3, 4)}, "height of 3")],
+    ),
+    Row("temporal_shift", {"X": normal(6, 5, 2, 1)}, shifted_in_time, {"seg_num": 3}, bad=[({"seg_num": 4}, "by 4")]),
+    Row(
+        "unfold",
+        {"X": normal(2, 2, 4, 3)},
+        patches,
+        {"kernel_sizes": [2, 2], "strides": [2, 1], "paddings": [1, 2, 0, 1], "dilations": [1, 2]},
+        bad=[({"kernel_sizes": [6, 1]}, "does not fit"), ({"strides": [0, 1]}, "positive")],
+    ),
+]
+
+BOXES = [
+    Row(
+        "crop",
+        {"X": normal(3, 5)},
+        lambda x: x[:, 1:3],
+        {"shape": [-1, 2], "offsets": [0, 1]},
+        bad=[({"offsets": [0, 4]}, "does not fit"), ({"offsets": [0, -1]}, "cannot have"), ({"shape": [1]}, "1 sizes")],
+    ),
+    Row("crop", {"X": normal(3, 5), "Y": integers(0, 2, 3, 2), "Offsets": i32(0, 3)}, lambda x, *_: x[:, 3:]),
+    Row("crop_tensor", {"X": normal(3, 5), "Shape": i32(-1, 2), "OffsetsTensor": each(0, 2)}, lambda x, *_: x[:, 2:4]),
+    Row(
+        "pad",
+        {"X": normal(3, 4)},
+        lambda x: np.pad(x[:, 1:], [(1, 2), (0, 3)], constant_values=0.1),
+        {"paddings": [1, 2, -1, 3], "pad_value": 0.1},
+        bad=[({"paddings": [1, 2]}, "two for each"), ({"paddings": [0, 0, -3, -3]}, "leave nothing")],
+    ),
+    *(
+        Row(
+            "pad2d",
+            {"X": normal(2, 4, 4, 3), "Paddings": i32(1, 0, 2, 2)},
+            lambda x, _, mode=mode, at=at: np.pad(x, [(0, 0)] * at + [(1, 0), (2, 2)] + [(0, 0)] * (2 - at), mode),
+            {"mode": mode, "data_format": layout},
+            bad=[({"Paddings": i32(4, 0, 0, 0)}, "reflected by 4")] if mode == "reflect" else [],
+        )
+        for mode in ("constant", "reflect", "edge")
+        for at, layout in ((1, "NHWC"), (2, "NCHW"))
+    ),
+    Row(
+        "pad_constant_like",
+        {"X": integers(0, 2, 3, 5), "Y": normal(3, 2)},
+        lambda x, y: np.pad(y, [(0, 0), (0, 3)], constant_values=2),
+        {"pad_value": 2},
+        bad=[({"Y": normal(3, 6)}, "does not fit")],
+    ),
+    Row(
+        "meshgrid",
+        {"X": [normal(3), normal(2), normal(4)]},
+        lambda vectors: list(np.meshgrid(*vectors, indexing="ij")),
+    ),
+]
+
+ROWS = MOVES + BOXES + VIEWS + ORDERS + SLICES + PARTS + TILES + MEASURES + SERIES

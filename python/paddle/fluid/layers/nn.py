@@ -1,5 +1,7 @@
 """The layers that Paddle's users import from this path."""
 
+from .algebra import *  # noqa: F403
+from .choosing import *  # noqa: F403
 from .dense import *  # noqa: F403
 from .elementwise import *  # noqa: F403
 from .gradient_tools import *  # noqa: F403
@@ -11,7 +13,9 @@ from .metric_op import *  # noqa: F403
 from .ops import *  # noqa: F403
 from .ordering import *  # noqa: F403
 from .random import *  # noqa: F403
+from .rearranging import *  # noqa: F403
 from .reductions import *  # noqa: F403
+from .searching import *  # noqa: F403
 from .sequence_lod import im2sequence, lod_append, lod_reset, row_conv  # noqa: F401
 from .series import *  # noqa: F403
 from .shapes import *  # noqa: F403

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from ..framework import Variable
 from ..layer_helper import call
+from .ordering import cumsum  # noqa: F401
 
 __all__ = [
     "abs",

@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
-from ..framework import DTypeLike, Variable, convert_np_dtype_to_dtype_
-from ..layer_helper import call, constant
+from collections.abc import Sequence
 
-__all__ = ["linspace", "range"]
+import numpy as np
+
+from ..framework import DTypeLike, Variable, convert_np_dtype_to_dtype_
+from ..layer_helper import LayerHelper, call, constant
+from .shapes import expand, unsqueeze
+
+__all__ = ["add_position_encoding", "arange", "diag", "diag_embed", "eye", "linspace", "meshgrid", "range"]
 
 
 def _as_tensor(number: float | Variable, dtype: DTypeLike) -> Variable:
@@ -16,9 +21,14 @@ def _as_tensor(number: float | Variable, dtype: DTypeLike) -> Variable:
     return number if number.dtype == convert_np_dtype_to_dtype_(dtype) else cast(number, dtype)
 
 
+def _as_variable(value: Variable | np.ndarray) -> Variable:
+    from .tensor import assign
+
+    return value if isinstance(value, Variable) else assign(value)
+
+
 def range(start: float | Variable, end: float | Variable, step: float | Variable, dtype: DTypeLike) -> Variable:
-    bounds = {"Start": start, "End": end, "Step": step}
-    return constant(call("range", {slot: _as_tensor(number, dtype) for slot, number in bounds.items()}))
+    return arange(start, end, step, dtype)
 
 
 def linspace(start: float | Variable, stop: float | Variable, num: int | Variable, dtype: DTypeLike) -> Variable:
@@ -27,3 +37,45 @@ def linspace(start: float | Variable, stop: float | Variable, num: int | Variabl
     if not isinstance(num, Variable):
         out.desc.set_shape([num])
     return out
+
+
+def arange(
+    start: float | Variable,
+    end: float | Variable,
+    step: float | Variable = 1,
+    dtype: DTypeLike = None,
+    name: str | None = None,
+) -> Variable:
+    bounds = {"Start": start, "End": end, "Step": step}
+    dtype = "float32" if dtype is None else dtype
+    return constant(call("range", {slot: _as_tensor(number, dtype) for slot, number in bounds.items()}, name=name))
+
+
+def eye(
+    num_rows: int,
+    num_columns: int | None = None,
+    batch_shape: Sequence[int] | None = None,
+    dtype: DTypeLike = "float32",
+) -> Variable:
+    columns = num_rows if num_columns is None else num_columns
+    out = call("eye", {}, {"num_rows": num_rows, "num_columns": columns, "dtype": convert_np_dtype_to_dtype_(dtype)})
+    if batch_shape:
+        out = expand(unsqueeze(out, [0] * len(batch_shape)), [*batch_shape, 1, 1])
+    return constant(out)
+
+
+def diag(diagonal: Variable | np.ndarray) -> Variable:
+    return constant(call("diag", {"Diagonal": _as_variable(diagonal)}))
+
+
+def diag_embed(input: Variable | np.ndarray, offset: int = 0, dim1: int = -2, dim2: int = -1) -> Variable:
+    return call("diag_embed", {"Input": _as_variable(input)}, {"offset": offset, "dim1": dim1, "dim2": dim2})
+
+
+def meshgrid(input: Sequence[Variable], name: str | None = None) -> list[Variable]:
+    return LayerHelper("meshgrid", name=name).call_many("meshgrid", {"X": list(input)}, {}, {"Out": len(input)})[0]
+
+
+def add_position_encoding(input: Variable, alpha: float, beta: float, name: str | None = None) -> Variable:
+    """alpha * input + beta * the sines and cosines of each position, in a padded batch or in sequences."""
+    return call("add_position_encoding", {"X": input}, {"alpha": alpha, "beta": beta}, name=name)

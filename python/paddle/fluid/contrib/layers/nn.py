@@ -1,4 +1,4 @@
-"""Layers for text matching."""
+"""Layers for text matching and ranking."""
 
 from __future__ import annotations
 
@@ -6,8 +6,9 @@ from collections.abc import Sequence
 
 from ...framework import Variable
 from ...layer_helper import LayerHelper
+from ...layers.choosing import shuffle_batch
 
-__all__ = ["sequence_topk_avg_pooling"]
+__all__ = ["sequence_topk_avg_pooling", "shuffle_batch"]
 
 
 def sequence_topk_avg_pooling(

@@ -1,0 +1,232 @@
+// Finding elements by their values.
+#include <bit>
+#include <unordered_map>
+
+#include "paddle/core/convert.h"
+#include "paddle/ops/reduce.h"
+#include "paddle/ops/selection.h"
+
+namespace oarlock {
+namespace {
+
+// For an output whose size only the work itself tells, so that Infer does it all.
+Tensor& Produce(Context& c, Output output, DType type, const DDim& dims) {
+  Tensor tensor;
+  tensor.Resize(dims).set_type(type);
+  if (!c.building()) c.Allocate(tensor);
+  return c.Alias(output, tensor);
+}
+
+template <typename T>
+std::vector<T> HostElements(const Context& c, Input input) {
+  std::vector<T> values(c[input].numel());
+  Convert(c.device().OnHost(c[input]).raw(), c[input].type(), values.data(), kDTypeOf<T>, std::ssize(values));
+  return values;
+}
+
+class WhereIndex final : public Op {
+ public:
+  using Op::Op;
+
+  void Infer(Context& c) const override {
+    const DDim& dims = c[x_].dims();
+    if (c.building()) return void(Produce(c, out_, DType::INT64, {kUnknown, dims.size()}));
+    Temporary truths(c, DType::BOOL, dims);
+    if (c[x_].type() != DType::BOOL) c.Apply(copy_, {{&c[x_]}}, {&truths});
+    const char* flags = BytesOf(c.device().OnHost(c[x_].type() == DType::BOOL ? c[x_] : truths));
+    const int64_t total = truths.numel();
+    const int64_t count = total - std::count(flags, flags + total, 0);
+    std::vector<int64_t> coordinates(count * dims.size());
+    for (int64_t i = 0, row = 0; i < total; ++i) {
+      if (flags[i] == 0) continue;
+      int64_t rest = i;
+      for (int axis = dims.size() - 1; axis >= 0; rest /= dims[axis--]) {
+        coordinates[row * dims.size() + axis] = rest % dims[axis];
+      }
+      ++row;
+    }
+    UploadIntegers(c, coordinates, Produce(c, out_, DType::INT64, {count, dims.size()}));
+  }
+
+ private:
+  Input x_ = In("Condition");
+  Output out_ = Out("Out");
+  Expression copy_ = Term::Input(0);
+};
+
+class Unique final : public Op {
+ public:
+  Unique(Binder& binder, bool counts) : Op(binder), counts_(counts ? Out("Count") : Output()) {
+    Add(kFlat);
+    OARLOCK_CHECK(Contains(kIndices, type_), "dtype must be int32 or int64, not ", type_);
+  }
+
+  void Infer(Context& c) const override {
+    c.CheckRank(x_, 1);
+    std::vector<int64_t> groups = c.building() ? std::vector<int64_t>() : Keys(c);
+    std::vector<int64_t> firsts;
+    std::vector<int64_t> counts;
+    std::unordered_map<uint64_t, int64_t> seen;
+    for (int64_t i = 0; i < std::ssize(groups); ++i) {
+      const auto [entry, fresh] = seen.try_emplace(Scramble(groups[i]), std::ssize(firsts));
+      if (fresh) {
+        firsts.push_back(i);
+        counts.push_back(0);
+      }
+      ++counts[groups[i] = entry->second];
+    }
+    const DDim distinct = {c.building() ? kUnknown : std::ssize(firsts)};
+    Produce(c, out_, c[x_].type(), distinct);
+    Produce(c, groups_, type_, c[x_].dims());
+    if (counts_) Produce(c, counts_, type_, distinct);
+    if (c.building()) return;
+    const Temporary rows(c, firsts);
+    c.device().Run(Gather{&c[x_], &rows, &c[out_]});
+    UploadIntegers(c, groups, c[groups_]);
+    if (counts_) UploadIntegers(c, counts, c[counts_]);
+  }
+
+ private:
+  // Equal for equal elements. Each NaN gets one of its own, from among the bit patterns of NaN.
+  std::vector<int64_t> Keys(const Context& c) const {
+    if (!Contains(kFloats, c[x_].type())) return HostElements<int64_t>(c, x_);
+    std::vector<int64_t> keys;
+    for (const double value : HostElements<double>(c, x_)) {
+      keys.push_back(std::isnan(value) ? -1 - std::ssize(keys) : std::bit_cast<int64_t>(value + 0.0));
+    }
+    return keys;
+  }
+
+  Input x_ = In("X", kNumbers);
+  Output out_ = Out("Out");
+  Output groups_ = Out("Index");
+  Output counts_;
+  DType type_ = TypeAttr("dtype", DType::INT32);
+};
+
+// Whether all elements pass a test, or whether any does.
+class Test final : public Op {
+ public:
+  Test(Binder& binder, const Term& test, bool all) : Op(binder), test_(test), all_(all) {}
+  void Infer(Context& c) const override { c.Shape(out_, DType::BOOL, {1}); }
+
+  void Compute(Context& c) const override {
+    const Tensor& x = c.Var(x_).IsType<Tensor>() ? c[x_] : c.Var(x_).Get<SelectedRows>().value();
+    if (x.numel() == 0) return c.device().Fill(c[out_], all_);
+    Temporary passed(c, DType::FP32, x.dims());
+    c.Apply(test_, {{&x}}, {&passed});
+    ReduceAxes(c, all_ ? Reduction::kMin : Reduction::kMax, passed, AllAxes(x.dims().size()), c[out_]);
+  }
+
+ private:
+  Input x_ = In("X", kNumbers | kSparse);
+  Output out_ = Out("Out");
+  Expression test_;
+  bool all_;
+};
+
+class AllClose final : public Op {
+ public:
+  explicit AllClose(Binder& binder) : Op(binder) {
+    const Term a = Term::Input(0);
+    const Term b = Term::Input(1);
+    const double relative = RealAttr(*this, "rtol", 1e-5F);
+    const double absolute = RealAttr(*this, "atol", 1e-8F);
+    const Term near = (Abs(a - b) <= absolute + relative * Abs(b)) * Equal(b - b, 0);
+    const Term both_nan = Attr("equal_nan", false) ? Not(Equal(a, a) + Equal(b, b)) : Term(0);
+    close_ = Expression(near + Equal(a, b) + both_nan);
+  }
+
+  void Infer(Context& c) const override {
+    c.CheckSameType(x_, y_);
+    c.CheckShape(y_, c[x_].dims());
+    c.Shape(out_, DType::BOOL, {1});
+  }
+
+  void Compute(Context& c) const override {
+    Temporary close(c, DType::BOOL, c[x_].dims());
+    c.Apply(close_, {{&c[x_]}, {&c[y_]}}, {&close});
+    ReduceAxes(c, Reduction::kMin, close, AllAxes(close.dims().size()), c[out_]);
+  }
+
+ private:
+  Input x_ = In("Input", kFloats);
+  Input y_ = In("Other", kFloats);
+  Output out_ = Out("Out");
+  Expression close_;
+};
+
+// Marks the greatest elements of some planes, at most one in each row and column, all along the remaining axis.
+class SimilarityFocus final : public Op {
+ public:
+  explicit SimilarityFocus(Binder& binder) : Op(binder) { Add(kFlat); }
+
+  void Infer(Context& c) const override {
+    c.CheckRank(x_, 4);
+    OARLOCK_CHECK(axis_ >= 1 && axis_ <= 3, "axis must be 1, 2 or 3, not ", axis_);
+    const int64_t size = c.ShapeLike(out_, c[x_]).dims()[axis_];
+    for (const int plane : planes_) {
+      OARLOCK_CHECK(plane >= 0 && (size < 0 || plane < size), "index ", plane, " is outside the range [0, ", size, ")");
+    }
+  }
+
+  void Compute(Context& c) const override {
+    const std::vector<double> values = HostElements<double>(c, x_);
+    const Walk all = Walk::Over(c[x_].dims());
+    const Walk::Axis depth = all.axes[axis_];
+    std::vector<int64_t> marks(values.size());
+    for (int64_t image = 0; image < std::ssize(values); image += all.axes[0].stride) {
+      for (const int plane : planes_) {
+        const double* elements = &values[image + plane * depth.stride];
+        for (const int64_t peak : Peaks(elements, all.axes[axis_ == 1 ? 2 : 1], all.axes[axis_ == 3 ? 2 : 3])) {
+          for (int64_t i = 0; i < depth.size; ++i) marks[image + peak + i * depth.stride] = 1;
+        }
+      }
+    }
+    UploadIntegers(c, marks, c[out_]);
+  }
+
+ private:
+  static std::vector<int64_t> Peaks(const double* plane, Walk::Axis down, Walk::Axis across) {
+    std::vector<std::tuple<double, int64_t, int64_t>> order;
+    for (int64_t row = 0; row < down.size; ++row) {
+      for (int64_t column = 0; column < across.size; ++column) {
+        const double value = plane[row * down.stride + column * across.stride];
+        order.emplace_back(std::isnan(value) ? -HUGE_VAL : -value, row, column);
+      }
+    }
+    std::ranges::sort(order);
+    std::vector<bool> rows(down.size);
+    std::vector<bool> columns(across.size);
+    std::vector<int64_t> peaks;
+    for (const auto& [value, row, column] : order) {
+      if (rows[row] || columns[column]) continue;
+      rows[row] = columns[column] = true;
+      peaks.push_back(row * down.stride + column * across.stride);
+    }
+    return peaks;
+  }
+
+  Input x_ = In("X", kReals);
+  Output out_ = Out("Out");
+  int axis_ = Required<int>("axis");
+  std::vector<int> planes_ = Required<std::vector<int>>("indexes");
+};
+
+}  // namespace
+
+OARLOCK_REGISTER_OPS {
+  Register<WhereIndex>("where_index", "The coordinates of the elements that are true, one set a row.");
+  Register<Unique>("unique", "The distinct elements in order of appearance, and each element's place among them.",
+                   false);
+  Register<Unique>("unique_with_counts", "As unique, and how often each appears.", true);
+  Register<SimilarityFocus>("similarity_focus", "A mask of the peaks of some planes, one a row and column.");
+  const Term x = Term::Input(0);
+  const Term finite = Equal(x - x, 0);
+  Register<Test>("isfinite", "Whether all elements are finite.", finite, true);
+  Register<Test>("isinf", "Whether any element is infinite.", Equal(x, x) - finite, false);
+  Register<Test>("isnan", "Whether any element is NaN.", Not(Equal(x, x)), false);
+  Register<AllClose>("allclose", "Whether all elements are within atol + rtol * |Other| of Other's.");
+}
+
+}  // namespace oarlock

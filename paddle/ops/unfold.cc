@@ -1,0 +1,107 @@
+// The patches of images as columns.
+#include "paddle/device/along_axis.h"
+#include "paddle/ops/selection.h"
+
+namespace oarlock {
+namespace {
+
+class Patches : public Op {
+ public:
+  using Op::Op;
+
+ protected:
+  DDim ColumnDims(const DDim& images) const {
+    OARLOCK_CHECK(images.size() == 4, "X must have 4 axes");
+    for (const std::vector<int>* list : {&taps_, &strides_, &dilations_}) {
+      OARLOCK_CHECK(list->size() == 2 && std::ranges::min(*list) > 0,
+                    "kernel_sizes, strides and dilations must each be 2 positive numbers");
+    }
+    OARLOCK_CHECK(paddings_.size() == 4 && std::ranges::min(paddings_) >= 0,
+                  "paddings must be 4 numbers, none negative");
+    return {images[0], Times(images[1], Times(taps_[0], taps_[1])), Times(Places(images, 0), Places(images, 1))};
+  }
+
+  static Lines Planes(const DDim& images) { return {Extent(images, 0, 2), Extent(images, 2), 1}; }
+
+  // For each tap and place, the pixel; or -1 in the padding.
+  std::vector<int64_t> Pixels(const DDim& images) const {
+    const int64_t rows = Places(images, 0);
+    const int64_t columns = Places(images, 1);
+    std::vector<int64_t> pixels;
+    for (int64_t tap = 0; tap < int64_t{taps_[0]} * taps_[1]; ++tap) {
+      for (int64_t row = 0; row < rows; ++row) {
+        const int64_t y = row * strides_[0] + tap / taps_[1] * dilations_[0] - paddings_[0];
+        int64_t x = tap % taps_[1] * dilations_[1] - paddings_[1];
+        for (int64_t column = 0; column < columns; ++column, x += strides_[1]) {
+          pixels.push_back(y >= 0 && y < images[2] && x >= 0 && x < images[3] ? y * images[3] + x : -1);
+        }
+      }
+    }
+    return pixels;
+  }
+
+ private:
+  int64_t Places(const DDim& images, int i) const {
+    if (images[2 + i] < 0) return kUnknown;
+    const int64_t padded = images[2 + i] + paddings_[i] + paddings_[2 + i];
+    const int64_t span = int64_t{dilations_[i]} * (taps_[i] - 1) + 1;
+    OARLOCK_CHECK(span <= padded, "a patch of ", span, " does not fit into a padded size of ", padded);
+    return (padded - span) / strides_[i] + 1;
+  }
+
+  std::vector<int> taps_ = Required<std::vector<int>>("kernel_sizes");
+  std::vector<int> strides_ = Required<std::vector<int>>("strides");
+  std::vector<int> paddings_ = Required<std::vector<int>>("paddings");  // Top, left, bottom, right.
+  std::vector<int> dilations_ = Required<std::vector<int>>("dilations");
+};
+
+class Unfold final : public Patches {
+ public:
+  using Patches::Patches;
+  void Infer(Context& c) const override { c.Shape(out_, c[x_].type(), ColumnDims(c[x_].dims())); }
+
+  void Compute(Context& c) const override {
+    if (c[out_].numel() == 0) return;
+    const Temporary pixels(c, Pixels(c[x_].dims()));
+    c.device().Run(GatherAlong{&c[x_], Planes(c[x_].dims()), {&pixels, pixels.numel(), true, -1}, &c[out_]});
+  }
+
+ private:
+  Input x_ = In("X");
+  Output out_ = Out("Y");
+};
+
+class UnfoldGradient final : public Patches {
+ public:
+  using Patches::Patches;
+
+  void Infer(Context& c) const override {
+    c.CheckShape(upstream_, ColumnDims(c[x_].dims()));
+    c.ShapeLike(out_, c[x_]).set_type(c[upstream_].type());
+  }
+
+  void Compute(Context& c) const override {
+    if (c[out_].numel() == 0) return;
+    c.device().Fill(c[out_], 0);
+    const Temporary pixels(c, Pixels(c[x_].dims()));
+    c.device().Run(AddAlong{&c[upstream_], Planes(c[x_].dims()), {&pixels, pixels.numel(), true, -1}, &c[out_]});
+  }
+
+  void Gradient(Backward& b) const override {
+    b.Set(upstream_, b.Call("unfold", {{"X", b.Grad(out_)}}, b.attrs(), "Y"));
+  }
+
+ private:
+  Input x_ = ShapeIn("X");
+  Input upstream_ = In("Y@GRAD", kReals);
+  Output out_ = Out("X@GRAD");
+};
+
+}  // namespace
+
+OARLOCK_REGISTER_OPS {
+  Register<Unfold>("unfold", "Each patch of NCHW images as a column.");
+  Register<UnfoldGradient>("unfold_grad", "Adds each column to its patch.");
+}
+
+}  // namespace oarlock
