@@ -3,6 +3,8 @@
 #include <omp.h>
 #include <pthread.h>
 
+#include <atomic>
+#include <chrono>
 #include <exception>
 
 #include "paddle/core/flags.h"
@@ -10,7 +12,24 @@
 namespace oarlock {
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
 thread_local int thread_limit = 0;
+thread_local Clock::time_point alone_until;
+thread_local Clock::time_point last_stall;
+
+// When other programs hold the cores, each meeting of a team costs a time slice, which may be a hundred times the work.
+// After two such stalls close together, this thread works alone for long enough that they are a small share.
+void NoteWait(Clock::time_point start, Clock::duration work) {
+  using std::chrono::milliseconds;
+  const Clock::time_point now = Clock::now();
+  const Clock::duration stall = now - start - work;
+  if (stall < std::max<Clock::duration>(milliseconds(1), work)) return;
+  if (start - std::max(last_stall, alone_until) < 4 * stall) {
+    alone_until = now + std::min<Clock::duration>(20 * stall, milliseconds(200));
+  }
+  last_stall = now;
+}
 
 // A forked child has none of the pool's threads and would wait for them for ever, so the pool is ended first.
 [[maybe_unused]] const int kForkHandler =
@@ -33,22 +52,35 @@ ThreadLimit::ThreadLimit(int threads) : previous_(thread_limit) {
 ThreadLimit::~ThreadLimit() { thread_limit = previous_; }
 
 void RunOnThreads(int count, void (*call)(const void*, int), const void* task) {
+  const Clock::time_point start = Clock::now();
+  if (start < alone_until) {
+    const ThreadLimit alone(1);
+    for (int i = 0; i < count; ++i) call(task, i);
+    return;
+  }
   std::exception_ptr failure;
   int failed = count;
+  std::atomic<Clock::rep> longest{0};
   // The team always has its full size: libgomp ends the threads that a smaller team leaves out.
   const int team = MaxThreads();
 #pragma omp parallel num_threads(team)
-  for (int i = omp_get_thread_num(); i < count; i += omp_get_num_threads()) {
-    try {
-      call(task, i);
-    } catch (...) {
+  {
+    const Clock::time_point begun = Clock::now();
+    for (int i = omp_get_thread_num(); i < count; i += omp_get_num_threads()) {
+      try {
+        call(task, i);
+      } catch (...) {
 #pragma omp critical(oarlock_failure)
-      if (i < failed) {
-        failed = i;
-        failure = std::current_exception();
+        if (i < failed) {
+          failed = i;
+          failure = std::current_exception();
+        }
       }
     }
+    const Clock::rep own = (Clock::now() - begun).count();
+    for (Clock::rep seen = longest; seen < own && !longest.compare_exchange_weak(seen, own);) continue;
   }
+  NoteWait(start, Clock::duration(longest));
   if (failure) std::rethrow_exception(failure);
 }
 

@@ -8,9 +8,7 @@ class WithNumbers : public Elementwise {
  public:
   explicit WithNumbers(Binder& binder, TypeSet types = kNumbers) : Elementwise(binder), x_(In("X", types)) {}
 
-  std::optional<int> BroadcastAxis(const Context& /*c*/, int input) const override {
-    return input == 0 ? std::optional<int>() : 0;
-  }
+  bool MayRepeat(int input) const override { return input > 0; }
 
   void Infer(Context& c) const override {
     for (int i = 1; i < std::ssize(inputs()); ++i) c.CheckOneElement(Input{i, 1});

@@ -12,7 +12,7 @@ int Broadcasting::Rank(const Context& c) const {
 }
 
 int Broadcasting::AxisOf(const Context& c, int input) const {
-  return Alignment(BroadcastAxis(c, input).value_or(0), c[Input{input, 1}].dims().size(), Rank(c));
+  return Alignment(BroadcastAxis(c, input), c[Input{input, 1}].dims().size(), c[Output{0, 1}].dims().size());
 }
 
 void Broadcasting::Broadcast(Context& c, DType type) const {
@@ -23,7 +23,7 @@ void Broadcasting::Broadcast(Context& c, DType type) const {
   while (dims.size() < rank) dims.push_back(1);
   for (int i = 0; i < std::ssize(inputs()); ++i) {
     const DDim& own = c[Input{i, 1}].dims();
-    const int first = Alignment(BroadcastAxis(c, i).value_or(0), own.size(), rank);
+    const int first = Alignment(BroadcastAxis(c, i), own.size(), rank);
     for (int axis = 0; axis < own.size(); ++axis) {
       if (own[axis] == 1) continue;
       OARLOCK_CHECK(first < rank - axis, "the shape ", own, " does not fit into ", rank, " axes from axis ", first);
@@ -45,7 +45,7 @@ class Formula final : public Broadcasting {
     expression_ = FromSteps(Attr<std::vector<std::string>>("steps", {"input 0"}), x_.count);
     axes_.resize(x_.count);
   }
-  std::optional<int> BroadcastAxis(const Context& /*c*/, int input) const override { return axes_[input]; }
+  int BroadcastAxis(const Context& /*c*/, int input) const override { return axes_[input]; }
   void Infer(Context& c) const override { Broadcast(c, c[x_].type()); }
 
  private:

@@ -12,6 +12,7 @@ class Broadcasting : public Elementwise {
  public:
   using Elementwise::Elementwise;
 
+  bool MayRepeat(int /*input*/) const final { return true; }
   int AxisOf(const Context& c, int input) const final;
 
  protected:

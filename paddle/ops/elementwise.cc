@@ -15,7 +15,7 @@ class Binary final : public Broadcasting {
   }
 
   // `axis` places the operand of lower rank. Between equal ranks it places Y, if its last sizes are 1 to make room.
-  std::optional<int> BroadcastAxis(const Context& c, int input) const override {
+  int BroadcastAxis(const Context& c, int input) const override {
     if (axis_ <= 0) return axis_;
     const DDim& x = c[x_].dims();
     const DDim& y = c[y_].dims();

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "paddle/plan/op_step.h"
+#include "paddle/program/op_kinds.h"
 
 namespace oarlock {
 
@@ -12,7 +13,8 @@ class ChainStep final : public Step {
   // Of the chain's results, later steps read the elements of those that `needs_elements` names, and at least the shape
   // of those that `needs_shape` does.
   using Need = std::function<bool(ValueId)>;
-  ChainStep(std::vector<std::unique_ptr<OpStep>> members, const Need& needs_elements, const Need& needs_shape);
+  ChainStep(std::vector<std::unique_ptr<OpStep>> members, size_t state, const Need& needs_elements,
+            const Need& needs_shape);
 
   void Run(Frame& frame) const override;
 
@@ -25,22 +27,24 @@ class ChainStep final : public Step {
   // One place where a member reads a value from outside the chain.
   struct Read {
     const OpStep* member;
+    const Elementwise* elementwise;  // Null for a member that only reshapes.
     int input;
     size_t operand;
   };
-  struct Result {
-    ValueId value;
-    ValueId model;  // Whose LoD it gets when all shapes are equal.
-  };
+
+  struct State;
 
   bool ShapeByModels(const Frame& frame) const;
-  bool InferMembers(Frame& frame, std::span<Map::Input> inputs) const;
+  bool InferMembers(Frame& frame, State& state) const;
+  void Launch(const Frame& frame, std::span<Map::Input> inputs) const;
 
   std::vector<std::unique_ptr<OpStep>> members_;
+  size_t state_;
   std::vector<ValueId> operands_;
-  std::vector<ValueId> shapes_;  // Read from outside, for their shapes alone.
+  std::vector<ValueId> inputs_;  // The operands, and what is read for its shape alone.
   std::vector<Read> reads_;
-  std::vector<Result> results_;
+  std::vector<ValueId> results_;
+  std::vector<ValueId> models_;    // Whose LoD each result gets when all shapes are equal.
   std::vector<ValueId> computed_;  // The results whose elements are needed.
   std::vector<ValueId> inner_;
   TypeSet types_ = kReals;

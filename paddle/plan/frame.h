@@ -1,10 +1,13 @@
 #pragma once
 
-#include <chrono>
-
 #include "paddle/program/context.h"
 
 namespace oarlock {
+
+// What a step keeps between runs.
+struct StepState {
+  virtual ~StepState() = default;
+};
 
 // Everything that changes while a plan runs. Each running thread has its own.
 struct Frame {
@@ -15,12 +18,19 @@ struct Frame {
     if ((*this)[value].IsType<Tensor>()) resources.arena->Reclaim(*(*this)[value].GetMutable<Tensor>());
   }
 
+  template <typename State>
+  State& StateOf(size_t index) {
+    if (!states[index]) states[index] = std::make_unique<State>();
+    return static_cast<State&>(*states[index]);
+  }
+
   Context::Resources resources;
+  std::vector<std::unique_ptr<StepState>> states;
   Memo* memos = nullptr;
   bool inspect = false;  // Each op's results are traced or checked, so each runs alone.
   // Called a few times a second while a loop runs; it throws to end the run.
   void (*poll)() = nullptr;
-  std::chrono::steady_clock::time_point next_poll;
+  int64_t next_poll = 0;
 };
 
 }  // namespace oarlock

@@ -1,17 +1,21 @@
 #include "paddle/plan/loop_step.h"
 
+#include <ctime>
+
 #include "paddle/program/op_kinds.h"
 
 namespace oarlock {
 namespace {
 
 void Poll(Frame& frame) {
-  constexpr std::chrono::milliseconds kInterval(50);
-  const auto now = std::chrono::steady_clock::now();
+  constexpr int64_t kIntervalMilliseconds = 50;
+  timespec time{};
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &time);  // The fine clock would cost as much as a small op.
+  const int64_t now = time.tv_sec * 1000 + time.tv_nsec / 1000000;
   if (now < frame.next_poll) return;
   // The first look at the clock only starts the wait, so that short runs never poll.
-  if (frame.next_poll != decltype(now)()) frame.poll();
-  frame.next_poll = now + kInterval;
+  if (frame.next_poll != 0) frame.poll();
+  frame.next_poll = now + kIntervalMilliseconds;
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "paddle/plan/op_step.h"
 
+#include <chrono>
+
 #include "paddle/plan/inspect.h"
 
 namespace oarlock {

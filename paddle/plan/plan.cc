@@ -7,7 +7,7 @@
 #include "paddle/plan/loop_step.h"
 #include "paddle/plan/op_step.h"
 #include "paddle/plan/passes/passes.h"
-#include "paddle/plan/product_sum_step.h"
+#include "paddle/plan/product_step.h"
 #include "paddle/plan/side_by_side_step.h"
 #include "paddle/program/op_kinds.h"
 
@@ -59,9 +59,14 @@ class Lowering {
   }
 
   size_t memo_count() const { return memo_count_; }
+  size_t state_count() const { return state_count_; }
 
  private:
   using Owners = std::vector<const std::vector<Node>*>;  // The list that has yet to release each value.
+
+  bool IsPlainProduct(const Node& node) const {
+    return dynamic_cast<const Product*>(node.op.get()) != nullptr && node.op->info().kernels[place_.kind()] == nullptr;
+  }
 
   std::vector<Donation> Donations(const Node& node, const std::vector<ValueId>& spent) const {
     const bool elementwise = dynamic_cast<const Elementwise*>(node.op.get()) != nullptr;
@@ -98,8 +103,9 @@ class Lowering {
   }
 
   std::unique_ptr<KernelStep> MakeKernelStep(const Node& node) {
+    if (IsPlainProduct(node)) return std::make_unique<ProductStep>(MakeOpStep(node), nullptr, state_count_++);
     if (node.kind == Node::kOp) return MakeOpStep(node);
-    return std::make_unique<ProductSumStep>(MakeOpStep(node.body[0]), MakeOpStep(node.body[1]));
+    return std::make_unique<ProductStep>(MakeOpStep(node.body[0]), MakeOpStep(node.body[1]), state_count_++);
   }
 
   // Takes the values that the step releases itself off the two lists.
@@ -108,7 +114,7 @@ class Lowering {
     members.reserve(node.body.size());
     for (const Node& member : node.body) members.push_back(MakeOpStep(member));
     auto step = std::make_unique<ChainStep>(
-        std::move(members), [&](ValueId value) { return !std::ranges::binary_search(spent, value); },
+        std::move(members), state_count_++, [&](ValueId value) { return !std::ranges::binary_search(spent, value); },
         [&](ValueId value) { return !std::ranges::binary_search(dying, value); });
     for (const ValueId value : step->inner()) {
       std::erase(dying, value);
@@ -119,7 +125,7 @@ class Lowering {
 
   std::unique_ptr<Step> MakeStep(const Node& node, const std::vector<ValueId>& dying,
                                  const std::vector<ValueId>& spent) {
-    if (node.kind == Node::kOp) return MakeOpStep(node, dying, spent);
+    if (node.kind == Node::kOp && !IsPlainProduct(node)) return MakeOpStep(node, dying, spent);
     if (node.kind == Node::kControlFlow) {
       std::vector<Handover> entries;
       std::vector<ValueId> currents;
@@ -147,6 +153,7 @@ class Lowering {
   Owners owners_;
   Owners element_owners_;
   size_t memo_count_ = 0;
+  size_t state_count_ = 0;
 };
 
 Plan::Feed DeclaredFeed(const ProgramDesc& program, const VarDesc* var) {
@@ -176,6 +183,7 @@ Plan::Plan(const ProgramDesc& program, const Request& request, const Place& plac
   Lowering lowering(graph_, place);
   steps_ = lowering.Lower(graph_.nodes, graph_.from_scope, results);
   memo_count_ = lowering.memo_count();
+  state_count_ = lowering.state_count();
 }
 
 }  // namespace oarlock

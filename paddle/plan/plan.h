@@ -25,6 +25,7 @@ class Plan {
   const std::vector<Feed>& feeds() const { return feeds_; }
   Device& device() const { return device_; }
   size_t memo_count() const { return memo_count_; }
+  size_t state_count() const { return state_count_; }
 
  private:
   Device& device_;
@@ -32,6 +33,7 @@ class Plan {
   std::vector<Feed> feeds_;
   Steps steps_;
   size_t memo_count_ = 0;
+  size_t state_count_ = 0;
 };
 
 }  // namespace oarlock

@@ -11,20 +11,21 @@ class Elementwise : public Op {
   using Op::Op;
 
   const Expression& expression() const { return expression_; }
-  // The output's axis with which the first axis of that input lines up.
+  // The output's axis with which the first axis of that input lines up. Infer has run.
   virtual int AxisOf(const Context& /*c*/, int /*input*/) const { return 0; }
   // In the type of input 0.
   void Compute(Context& c) const override;
   // By differentiating the expression.
   void Gradient(Backward& b) const override;
-  // The `axis` by which the input repeats over the output, as Broadcasting takes it; nothing if it never repeats.
-  virtual std::optional<int> BroadcastAxis(const Context& /*c*/, int /*input*/) const { return std::nullopt; }
+  // Whether the input may repeat over the output, and the `axis` by which it does, as Broadcasting takes it.
+  virtual bool MayRepeat(int /*input*/) const { return false; }
+  virtual int BroadcastAxis(const Context& /*c*/, int /*input*/) const { return 0; }
 
  protected:
   Expression expression_;
 };
 
-// Its only output is one matrix product.
+// Its only output is a product of the elements of its first two inputs, whose shapes alone decide how.
 class Product : public Op {
  public:
   explicit Product(Binder& binder) : Op(binder) { Add(kHeavy); }

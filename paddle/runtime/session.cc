@@ -36,6 +36,7 @@ Session::Session(std::shared_ptr<const Plan> plan)
       shared_(values_.size()) {
   frame_.resources = {values_.data(), &plan_->device()};
   frame_.memos = memos_.data();
+  frame_.states.resize(plan_->state_count());
   const Graph& graph = plan_->graph();
   std::vector<bool> seen(values_.size());
   for (const auto* list : {&graph.fetches, &graph.to_scope}) {

@@ -105,14 +105,6 @@ HWY_NOINLINE void Interpret(const Instruction<T>* first, int64_t begin, int64_t 
 }
 
 template <typename T>
-HWY_INLINE T ConstantAs(double constant) {
-  if constexpr (std::is_integral_v<T>) {
-    constant = std::isnan(constant) ? 0 : std::clamp(constant, -0x1p63, 0x1p63 - 1024);
-  }
-  return static_cast<T>(constant);
-}
-
-template <typename T>
 class Machine {
  public:
   static constexpr int64_t kGroup = kWidest * kLanes<T>;
@@ -240,6 +232,7 @@ void Launch(Cpu /*on*/, const Map& map) {
   constexpr int64_t kShare = 256;  // Threads meet at multiples of this many elements, on cache-line boundaries.
   const int64_t total = map.outputs[0]->numel();
   if (total == 0) return;
+  if (total == 1 && ArithmeticType(map.type) == DType::INT64) return MapOneInteger(map);
   ParallelFor(DivideUp(total, kShare), total / 16 * map.expression->cycles_per_vector(),
               [&](int64_t begin, int64_t end) {
                 HWY_DYNAMIC_DISPATCH(MapRange)(map, total, begin * kShare, std::min(total, end * kShare));

@@ -4,6 +4,7 @@
 
 #include "paddle/core/convert.h"
 #include "paddle/core/error.h"
+#include "paddle/core/small_list.h"
 #include "paddle/device/cpu/rows.h"
 
 namespace oarlock::cpu {
@@ -95,6 +96,26 @@ template <typename T>
 void ApplyToScalars(Code code, Lane<T> a, Lane<T> b, Lane<T> c, T* result, int64_t count) {
   static constexpr auto kLoops = LoopTable<T>(std::make_index_sequence<static_cast<size_t>(Code::kCount)>());
   kLoops[static_cast<size_t>(code)](a, b, c, result, count);
+}
+
+void MapOneInteger(const Map& map) {
+  const std::vector<Expression::Step>& steps = map.expression->steps();
+  const SmallList<int64_t, 32> values(steps.size());
+  for (size_t s = 0; s < steps.size(); ++s) {
+    const Expression::Step& step = steps[s];
+    const auto operand = [&](int i) { return Lane<int64_t>{&values[step.operands[i]], 0}; };
+    if (step.input >= 0) {
+      values[s] = ElementAs<int64_t>(*map.inputs[step.input].tensor, 0);
+    } else if (step.code == Code::kConstant) {
+      values[s] = ConstantAs<int64_t>(step.constant);
+    } else if (step.code == Code::kInput) {
+      values[s] = *operand(0).data;
+    } else {
+      ApplyToScalars(step.code, operand(0), operand(1), operand(2), &values[s], 1);
+    }
+    if (step.result >= 0)
+      Convert(&values[s], DType::INT64, map.outputs[step.result]->raw(), map.outputs[step.result]->type(), 1);
+  }
 }
 
 template void ApplyToScalars(Code, Lane<float>, Lane<float>, Lane<float>, float*, int64_t);

@@ -1,6 +1,8 @@
 // One tile of a Map: the part of the work that is written once, outside the vector targets.
 #pragma once
 
+#include <algorithm>
+
 #include "paddle/device/primitives.h"
 
 namespace oarlock::cpu {
@@ -18,6 +20,17 @@ struct Lane {
 // Elements [begin, begin + count) of the input as it repeats over `dims`, converted to `type`. The result is in the
 // input itself where possible, else in `buffer`.
 const void* LoadTile(const Map::Input& input, const DDim& dims, int64_t begin, int64_t count, DType type, void* buffer);
+
+template <typename T>
+T ConstantAs(double constant) {
+  if constexpr (std::is_integral_v<T>) {
+    constant = std::isnan(constant) ? 0 : std::clamp(constant, -0x1p63, 0x1p63 - 1024);
+  }
+  return static_cast<T>(constant);
+}
+
+// A Map of one element in integer arithmetic, as loop counters and conditions are.
+void MapOneInteger(const Map& map);
 
 // A step that has no vector version for T.
 template <typename T>

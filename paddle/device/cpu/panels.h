@@ -1,6 +1,8 @@
 // Matrix products over a packed right operand, on one thread. The Gemm primitive and the recurrent cells share them.
 #pragma once
 
+#include <bit>
+
 #include "paddle/device/primitives.h"
 
 namespace oarlock::cpu {
@@ -19,7 +21,7 @@ class PanelLayout {
   PanelLayout(DType type, int64_t k, int64_t n);
 
   int64_t width() const { return width_; }
-  int64_t count() const { return (n_ + width_ - 1) / width_; }
+  int64_t count() const { return (n_ + width_ - 1) >> std::countr_zero(static_cast<uint64_t>(width_)); }
   int64_t bytes() const { return whole_bytes() + rest_bytes(); }
   int64_t rest_bytes() const;
 
@@ -31,11 +33,11 @@ class PanelLayout {
   Panels InPlace(const Matrix& b, void* rest) const;
 
  private:
-  int64_t whole_bytes() const { return n_ / width_ * k_ * width_ * size_; }
+  int64_t whole_bytes() const { return (n_ & -width_) * k_ * size_; }
   void PackPanel(const Matrix& b, int64_t panel, char* to) const;
 
   DType type_;
-  int64_t size_, k_, n_, lanes_, width_;
+  int64_t size_, k_, n_, lanes_, width_;  // The last two are powers of two.
 };
 
 constexpr int64_t kTileRows = 6;

@@ -45,8 +45,9 @@ enum class Code : uint8_t {
   kFirstScalar = kPow,
 };
 
+// Inlined, so that a constant code leaves only its own case.
 template <typename T>
-T EvaluateReal(Code code, T a, T b, T c) {
+[[gnu::always_inline]] inline T EvaluateReal(Code code, T a, T b, T c) {
   switch (code) {
     case Code::kAdd: return a + b;
     case Code::kSubtract: return a - b;
@@ -125,7 +126,7 @@ inline int64_t EvaluateInteger(Code code, int64_t a, int64_t b, int64_t c) {
 }
 
 template <typename T>
-T Evaluate(Code code, T a, T b = 0, T c = 0) {
+[[gnu::always_inline]] inline T Evaluate(Code code, T a, T b = 0, T c = 0) {
   if constexpr (std::is_integral_v<T>) {
     return EvaluateInteger(code, a, b, c);
   } else {

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "paddle/plan/op_step.h"
+
+namespace oarlock {
+
+// A product, and the addition that follows it if there is one, as one GEMM. Where this run's shapes do not allow that,
+// it runs the ops as they are.
+class ProductStep final : public KernelStep {
+ public:
+  ProductStep(std::unique_ptr<OpStep> product, std::unique_ptr<OpStep> sum, size_t state);
+
+  void Run(Frame& frame) const override;
+  void Prepare(Frame& frame) const override;
+  Work Estimate(Frame& frame) const override { return product_->Estimate(frame); }
+  void Launch(Frame& frame) const override;
+
+ private:
+  struct State;
+
+  // False if the addend is neither a whole matrix nor one row.
+  bool Join(Frame& frame, Gemm& gemm) const;
+
+  std::unique_ptr<OpStep> product_;
+  std::unique_ptr<OpStep> sum_;  // May be null.
+  size_t state_;
+  int addend_ = 0;  // Which input of the sum.
+  std::vector<ValueId> inputs_;
+  std::vector<ValueId> results_;
+};
+
+}  // namespace oarlock
