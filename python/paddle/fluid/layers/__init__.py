@@ -12,5 +12,6 @@ from .loss import *
 from .metric_op import *
 from .nn import *
 from .recurrent import *
+from .rnn import *
 from .sequence_lod import *
 from .tensor import *

@@ -186,6 +186,11 @@ class DynamicRNN(_Recurrence):
         return arrays.array_to_lod_tensor(array, self._rank_table())
 
 
+def as_one_sequence(x: Variable) -> Variable:
+    """The steps of this sequence are views of `x`."""
+    return lod_reset(x, concat([fill_constant([1], "int32", 0), shape(x)[:1]]))
+
+
 class StaticRNN(_Recurrence):
     """Steps along the first axis of its inputs."""
 
@@ -200,8 +205,7 @@ class StaticRNN(_Recurrence):
     def step_input(self, x: Variable) -> Variable:
         self.seq_len = max(self.seq_len, x.shape[0])
         with self._outside():
-            # One sequence, whose steps are views of x.
-            whole = lod_reset(x, concat([fill_constant([1], "int32", 0), shape(x)[:1]]))
+            whole = as_one_sequence(x)
         step = squeeze(self._read_steps(whole, 0), [0])
         self._sources[step.name] = x
         return step

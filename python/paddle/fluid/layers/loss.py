@@ -14,24 +14,24 @@ from .reductions import reduce_mean, reduce_sum
 from .sampled_losses import hsigmoid, nce, sampled_softmax_with_cross_entropy
 from .shapes import reshape
 from .tagging import edit_distance, warpctc  # noqa: F401
-from .tensor import fill_constant
+from .tensor import fill_constant, zeros_like
 
 __all__ = [
     "bpr_loss",
     "center_loss",
+    "cross_entropy",
     "dice_loss",
     "hsigmoid",
-    "label_smooth",
-    "nce",
-    "npair_loss",
-    "sampled_softmax_with_cross_entropy",
-    "cross_entropy",
     "huber_loss",
     "kldiv_loss",
+    "label_smooth",
     "log_loss",
     "margin_rank_loss",
     "mse_loss",
+    "nce",
+    "npair_loss",
     "rank_loss",
+    "sampled_softmax_with_cross_entropy",
     "sigmoid_cross_entropy_with_logits",
     "smooth_l1",
     "softmax_with_cross_entropy",
@@ -173,7 +173,8 @@ def dice_loss(input: Variable, label: Variable, epsilon: float = 1e-5, name: str
 
 def npair_loss(anchor: Variable, positive: Variable, labels: Variable, l2_reg: float = 0.002) -> Variable:
     """The cross entropy of picking, by inner product, a row of `positive` that has the anchor's label."""
-    same = equal(reshape(labels, [-1, 1]), reshape(labels, [1, -1])).astype(anchor.dtype)
+    differences = reshape(labels, [-1, 1]) - reshape(labels, [1, -1])
+    same = equal(differences, zeros_like(differences)).astype(anchor.dtype)
     targets = same / reduce_sum(same, 1, keep_dim=True)
     size = reduce_mean(reduce_sum(square(anchor), 1)) + reduce_mean(reduce_sum(square(positive), 1))
     losses = softmax_with_cross_entropy(matmul(anchor, positive, transpose_y=True), targets, soft_label=True)

@@ -15,6 +15,7 @@ from .ordering import *  # noqa: F403
 from .random import *  # noqa: F403
 from .rearranging import *  # noqa: F403
 from .reductions import *  # noqa: F403
+from .search import *  # noqa: F403
 from .searching import *  # noqa: F403
 from .sequence_lod import im2sequence, lod_append, lod_reset, row_conv  # noqa: F401
 from .series import *  # noqa: F403

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..framework import Variable, convert_dtype
-from ..initializer import NumpyArrayInitializer
+from ..initializer import NumpyArrayInitializer, seed_for
 from ..layer_helper import LayerHelper
 from .tensor import assign, zeros_like
 
@@ -71,7 +71,7 @@ def nce(
         "num_total_classes": num_total_classes,
         "num_neg_samples": negatives,
         "sampler": SAMPLERS.index(sampler),
-        "seed": seed,
+        "seed": seed_for(input, seed),
         "is_sparse": is_sparse,
     }
     return helper.call_many("nce", inputs, attrs, ["Cost", "SampleLogits", "SampleLabels"])[0] / (negatives + 1)
@@ -134,7 +134,7 @@ def sampled_softmax_with_cross_entropy(
         "use_customized_samples": use_customized_samples,
         "remove_accidental_hits": remove_accidental_hits,
         "num_samples": num_samples,
-        "seed": seed,
+        "seed": seed_for(logits, seed),
     }
     outputs = ["Samples", "Probabilities", "SampledLogits", "SampledLabels", "LogitsDim", "LabelsDim"]
     sampled = helper.call_many("sample_logits", inputs, attrs, outputs)[2]
