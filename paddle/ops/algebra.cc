@@ -313,7 +313,7 @@ class Choose final : public Broadcasting {
     expression_ = Select(Term::Input(2), Term::Input(0), Term::Input(1));
   }
 
-  std::optional<int> BroadcastAxis(const Context& /*c*/, int /*input*/) const override { return -1; }
+  int BroadcastAxis(const Context& /*c*/, int /*input*/) const override { return -1; }
 
   void Infer(Context& c) const override {
     c.CheckSameType(x_, y_);
