@@ -17,6 +17,7 @@ from . import (
     layer_helper,
     layers,
     metrics,
+    nets,
     optimizer,
     param_attr,
     profiler,

@@ -2,6 +2,7 @@
 
 from .algebra import *  # noqa: F403
 from .choosing import *  # noqa: F403
+from .convolution import *  # noqa: F403
 from .dense import *  # noqa: F403
 from .elementwise import *  # noqa: F403
 from .gradient_tools import *  # noqa: F403
@@ -10,8 +11,10 @@ from .indexing import *  # noqa: F403
 from .learning_rate_scheduler import autoincreased_step_counter  # noqa: F401
 from .loss import *  # noqa: F403
 from .metric_op import *  # noqa: F403
+from .normalization import *  # noqa: F403
 from .ops import *  # noqa: F403
 from .ordering import *  # noqa: F403
+from .pooling import *  # noqa: F403
 from .random import *  # noqa: F403
 from .rearranging import *  # noqa: F403
 from .reductions import *  # noqa: F403
