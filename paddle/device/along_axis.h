@@ -18,7 +18,7 @@ struct Positions {
   const Tensor* indices;  // [outer, count, inner], or [count] if all lines share them.
   int64_t count;
   bool shared = false;
-  std::optional<int64_t> skipped = {};  // Reads as zero, and takes no addition.
+  bool has_gaps = false;  // Allows -1, which reads as zero and takes no addition.
 };
 
 // output[o, k, i] = table[o, positions[o, k, i], i]

@@ -68,6 +68,10 @@ OARLOCK_REGISTER_OPS {
   Define("rsqrt", "1 / sqrt(x).", [](Term x, Op&) { return 1 / Sqrt(x); });
   Define("relu", "max(x, 0).", [](Term x, Op&) { return Max(x, 0); });
   Define("softplus", "log(1 + e^x).", [](Term x, Op&) { return Softplus(x); });
+  Define("mish", "x * tanh(softplus(x)), where softplus is x above a positive threshold.", [](Term x, Op& op) {
+    const double limit = RealAttr(op, "threshold", 20);
+    return x * Tanh(limit > 0 ? Select(x > limit, x, Select(x < -limit, Exp(x), Softplus(x))) : Softplus(x));
+  });
   Define("logsigmoid", "log(sigmoid(x)).", [](Term x, Op&) { return -Softplus(-x); });
   Define("softsign", "x / (1 + |x|).", [](Term x, Op&) { return x / (1 + Abs(x)); });
   Define("tanh_shrink", "x - tanh(x).", [](Term x, Op&) { return x - Tanh(x); });

@@ -239,6 +239,7 @@ class AddProduct final : public OfTwo {
     }
     c.CheckShape(y_, {c[x_].dims()[1], c[y_].dims()[1]});
     const DDim& dims = c.Shape(out_, c[x_].type(), {c[x_].dims()[0], c[y_].dims()[1]}).dims();
+    KeepLoDIfSameRows(c[out_], c[addend_]);
     const DDim& addend = c[addend_].dims();
     const auto repeats = [&](int back) {
       return FromEnd(addend, back) == 1 || Agree(FromEnd(addend, back), dims[2 - back]);

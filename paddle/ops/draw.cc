@@ -1,15 +1,23 @@
-// Random choices among a tensor's elements.
+// Random integers, and random choices among a tensor's elements.
 #include <numeric>
 
 #include "paddle/core/convert.h"
 #include "paddle/ops/random.h"
 #include "paddle/ops/selection.h"
+#include "paddle/ops/shape_source.h"
 
 namespace oarlock {
 namespace {
 
 int64_t Below(int64_t bound, uint64_t key, int64_t index) {
   return static_cast<int64_t>(RandomBits(key, index) % bound);
+}
+
+std::vector<int64_t> Permutation(int64_t count, uint64_t key) {
+  std::vector<int64_t> order(count);
+  std::iota(order.begin(), order.end(), 0);
+  for (int64_t i = count - 1; i > 0; --i) std::swap(order[i], order[Below(i + 1, key, i)]);
+  return order;
 }
 
 class SamplingId final : public Op {
@@ -44,6 +52,46 @@ class SamplingId final : public Op {
   Output out_ = Out("Out");
   double low_ = RealAttr(*this, "min", 0);
   double high_ = RealAttr(*this, "max", 1);
+  int seed_ = Attr("seed", 0);
+  RandomKeys keys_{*this};
+};
+
+class RandomIntegers final : public Op {
+ public:
+  using Op::Op;
+
+  void Infer(Context& c) const override {
+    OARLOCK_CHECK(low_ < high_, "low must be less than high");
+    c.Shape(out_, type_, shape_.Dims(c));
+  }
+
+  void Compute(Context& c) const override {
+    Temporary steps(c, DType::INT64, c[out_].dims());
+    c.device().Run(RandomFill{Distribution::kUniform, 0, static_cast<double>(high_) - low_, keys_.Next(seed_), &steps});
+    c.Apply(shifted_, {{&steps}}, {&c[out_]});
+  }
+
+ private:
+  GivenShape shape_{*this};
+  Output out_ = Out("Out");
+  int low_ = Required<int>("low");
+  int high_ = Required<int>("high");
+  DType type_ = TypeAttr("dtype", DType::INT64);
+  int seed_ = Attr("seed", 0);
+  RandomKeys keys_{*this};
+  Expression shifted_ = Term::Input(0) + low_;
+};
+
+class RandomPermutation final : public Op {
+ public:
+  using Op::Op;
+  void Infer(Context& c) const override { CheckedBytes(c.Shape(out_, type_, {count_}).dims(), type_); }
+  void Compute(Context& c) const override { UploadIntegers(c, Permutation(count_, keys_.Next(seed_)), c[out_]); }
+
+ private:
+  Output out_ = Out("Out");
+  int count_ = Required<int>("n");
+  DType type_ = TypeAttr("dtype", DType::INT64);
   int seed_ = Attr("seed", 0);
   RandomKeys keys_{*this};
 };
@@ -84,13 +132,10 @@ class ShuffleBatch final : public Reseeding {
 
   // Row i goes to places[i].
   void Compute(Context& c) const override {
-    const uint64_t key = NextKey(c);
-    std::vector<int64_t> places(c[places_].numel());
-    std::iota(places.begin(), places.end(), 0);
+    const std::vector<int64_t> places = Permutation(c[places_].numel(), NextKey(c));
     const auto bytes = static_cast<int64_t>(c[x_].dims().back() * SizeOfType(c[x_].type()));
     Copier copier(c.device());
-    for (int64_t i = std::ssize(places) - 1; i >= 0; --i) {
-      std::swap(places[i], places[Below(i + 1, key, i)]);
+    for (int64_t i = 0; i < std::ssize(places); ++i) {
       copier.Add({BytesOf(c[x_]) + i * bytes, BytesOf(c[out_]) + places[i] * bytes, bytes});
     }
     copier.Flush();
@@ -150,6 +195,8 @@ class RandomCrop final : public Reseeding {
 
 OARLOCK_REGISTER_OPS {
   Register<SamplingId>("sampling_id", "For each row of probabilities, a column drawn by them.");
+  Register<RandomIntegers>("randint", "Random integers from low to high - 1.");
+  Register<RandomPermutation>("randperm", "The integers below n in a random order.");
   Register<ShuffleBatch>("shuffle_batch", "The vectors on the last axis in a random order.");
   Register<RandomCrop>("random_crop", "A box on the last axes, at a random place for each entry of the others.");
 }

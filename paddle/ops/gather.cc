@@ -79,7 +79,7 @@ class GatherAlongAxis final : public AlongAxis {
 
   void Infer(Context& c) const override {
     Tensor& out = c.Shape(out_, c[x_].type(), GatheredDims(c, c[x_].dims()));
-    if (shared_ && !ByRows(out)) out.ShareLoDWith(c[x_]);
+    if (CheckedAxis(axis_, out.dims().size()) != 0) out.ShareLoDWith(c[x_]);
   }
 
   void Compute(Context& c) const override {

@@ -43,11 +43,13 @@ class Transpose final : public Selecting<Transposition> {
 };
 
 struct Reversal : SelectorOfX {
-  explicit Reversal(Op& op) : axes(op.Required<std::vector<int>>(op.type() == "flip" ? "dims" : "axis")) {}
+  explicit Reversal(Op& op)
+      : keeps_lod(op.type() == "flip"), axes(op.Required<std::vector<int>>(keeps_lod ? "dims" : "axis")) {}
 
   Selection Select(const Context& /*c*/, const DDim& dims) const {
-    Selection selection{dims, Walk::Over(dims)};
+    Selection selection{dims, Walk::Over(dims), keeps_lod};
     for (const int axis : axes) {
+      selection.same_rows &= CheckedAxis(axis, dims.size()) != 0;
       auto& [size, stride] = selection.walk.axes[CheckedAxis(axis, dims.size())];
       if (stride <= 0 || size <= 0) continue;
       selection.walk.offset += (size - 1) * stride;
@@ -56,6 +58,7 @@ struct Reversal : SelectorOfX {
     return selection;
   }
 
+  bool keeps_lod;
   std::vector<int> axes;
 };
 

@@ -132,7 +132,7 @@ class AllClose final : public Op {
     const Term b = Term::Input(1);
     const double relative = RealAttr(*this, "rtol", 1e-5F);
     const double absolute = RealAttr(*this, "atol", 1e-8F);
-    const Term near = (Abs(a - b) <= absolute + relative * Abs(b)) * Equal(b - b, 0);
+    const Term near = (Abs(a - b) <= absolute + relative * Abs(b)) * Equal(b * 0, 0);
     const Term both_nan = Attr("equal_nan", false) ? Not(Equal(a, a) + Equal(b, b)) : Term(0);
     close_ = Expression(near + Equal(a, b) + both_nan);
   }
@@ -222,7 +222,7 @@ OARLOCK_REGISTER_OPS {
   Register<Unique>("unique_with_counts", "As unique, and how often each appears.", true);
   Register<SimilarityFocus>("similarity_focus", "A mask of the peaks of some planes, one a row and column.");
   const Term x = Term::Input(0);
-  const Term finite = Equal(x - x, 0);
+  const Term finite = Equal(x * 0, 0);  // Infinity times 0 is NaN.
   Register<Test>("isfinite", "Whether all elements are finite.", finite, true);
   Register<Test>("isinf", "Whether any element is infinite.", Equal(x, x) - finite, false);
   Register<Test>("isnan", "Whether any element is NaN.", Not(Equal(x, x)), false);

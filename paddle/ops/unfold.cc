@@ -21,26 +21,6 @@ class Patches : public Op {
     return {images[0], Times(images[1], Times(taps_[0], taps_[1])), Times(Places(images, 0), Places(images, 1))};
   }
 
-  static Lines Planes(const DDim& images) { return {Extent(images, 0, 2), Extent(images, 2), 1}; }
-
-  // For each tap and place, the pixel; or -1 in the padding.
-  std::vector<int64_t> Pixels(const DDim& images) const {
-    const int64_t rows = Places(images, 0);
-    const int64_t columns = Places(images, 1);
-    std::vector<int64_t> pixels;
-    for (int64_t tap = 0; tap < int64_t{taps_[0]} * taps_[1]; ++tap) {
-      for (int64_t row = 0; row < rows; ++row) {
-        const int64_t y = row * strides_[0] + tap / taps_[1] * dilations_[0] - paddings_[0];
-        int64_t x = tap % taps_[1] * dilations_[1] - paddings_[1];
-        for (int64_t column = 0; column < columns; ++column, x += strides_[1]) {
-          pixels.push_back(y >= 0 && y < images[2] && x >= 0 && x < images[3] ? y * images[3] + x : -1);
-        }
-      }
-    }
-    return pixels;
-  }
-
- private:
   int64_t Places(const DDim& images, int i) const {
     if (images[2 + i] < 0) return kUnknown;
     const int64_t padded = images[2 + i] + paddings_[i] + paddings_[2 + i];
@@ -62,8 +42,18 @@ class Unfold final : public Patches {
 
   void Compute(Context& c) const override {
     if (c[out_].numel() == 0) return;
-    const Temporary pixels(c, Pixels(c[x_].dims()));
-    c.device().Run(GatherAlong{&c[x_], Planes(c[x_].dims()), {&pixels, pixels.numel(), true, -1}, &c[out_]});
+    const DDim& images = c[x_].dims();
+    const int64_t planes = Extent(images, 0, 2);
+    const int64_t width = images[3] + paddings_[1] + paddings_[3];
+    Temporary padded(c, c[x_].type(), {planes, images[2] + paddings_[0] + paddings_[2], width});
+    const Walk all = Walk::Over(padded.dims());
+    c.device().Fill(padded, 0);
+    Write(c, c[x_], Narrowed(Narrowed(all, 1, paddings_[0], images[2]), 2, paddings_[1], images[3]), padded);
+    Walk patches;
+    patches.Add(all.axes[0]);
+    for (const int i : {0, 1}) patches.Add({taps_[i], Times(dilations_[i], all.axes[1 + i].stride)});
+    for (const int i : {0, 1}) patches.Add({Places(images, i), Times(strides_[i], all.axes[1 + i].stride)});
+    Read(c, padded, patches, c[out_]);
   }
 
  private:
@@ -84,7 +74,7 @@ class UnfoldGradient final : public Patches {
     if (c[out_].numel() == 0) return;
     c.device().Fill(c[out_], 0);
     const Temporary pixels(c, Pixels(c[x_].dims()));
-    c.device().Run(AddAlong{&c[upstream_], Planes(c[x_].dims()), {&pixels, pixels.numel(), true, -1}, &c[out_]});
+    c.device().Run(AddAlong{&c[upstream_], Planes(c[x_].dims()), {&pixels, pixels.numel(), true, true}, &c[out_]});
   }
 
   void Gradient(Backward& b) const override {
@@ -92,6 +82,25 @@ class UnfoldGradient final : public Patches {
   }
 
  private:
+  static Lines Planes(const DDim& images) { return {Extent(images, 0, 2), Extent(images, 2), 1}; }
+
+  // For each tap and place, the pixel; or -1 in the padding.
+  std::vector<int64_t> Pixels(const DDim& images) const {
+    const int64_t rows = Places(images, 0);
+    const int64_t columns = Places(images, 1);
+    std::vector<int64_t> pixels;
+    for (int64_t tap = 0; tap < int64_t{taps_[0]} * taps_[1]; ++tap) {
+      for (int64_t row = 0; row < rows; ++row) {
+        const int64_t y = row * strides_[0] + tap / taps_[1] * dilations_[0] - paddings_[0];
+        int64_t x = tap % taps_[1] * dilations_[1] - paddings_[1];
+        for (int64_t column = 0; column < columns; ++column, x += strides_[1]) {
+          pixels.push_back(y >= 0 && y < images[2] && x >= 0 && x < images[3] ? y * images[3] + x : -1);
+        }
+      }
+    }
+    return pixels;
+  }
+
   Input x_ = ShapeIn("X");
   Input upstream_ = In("Y@GRAD", kReals);
   Output out_ = Out("X@GRAD");

@@ -5,7 +5,7 @@ import pytest
 
 from paddle import fluid
 from paddle.fluid import layers
-from support import check_gradients, close, randn, run, start
+from support import check_gradients, close, randn, run, sequences, start
 
 TYPES = ["bool", "float16", "float32", "int64"]
 
@@ -173,9 +173,39 @@ def test_layers_that_prepare_their_arguments():
         layers.diag(np.int32([1, 2])): [[1, 0], [0, 2]],
         layers.eye(2, batch_shape=[3]): [np.eye(2)] * 3,
         layers.addcmul(x, x, x, 2): value + 2 * value * value,
+        layers.clamp(x, max=2): np.minimum(value, 2),
+        layers.full_like(ids, 0.5, dtype="float32"): [[0.5], [0.5]],
+        layers.full([2], 3): [3, 3],
+        layers.elementwise_equal(x, x): np.ones((2, 3)),
+        layers.logsumexp(x + 1000, 1): np.logaddexp.reduce(value, 1) + 1000,
         layers.t(x): value.T,
         layers.roll(x, 1): np.roll(value, 1),
         layers.unfold(x[None, None], 1, 2, [0, 1]): [[[0, 0, 0]]],
     }
     for got, want in zip(run(*expected, x=value), expected.values()):
         close(got, want)
+
+
+def test_random_integers():
+    drawn, order, noise = run(layers.randint(-2, 2, [200], seed=1), layers.randperm(50, seed=1), layers.randn([2, 3]))
+    assert set(drawn) == {-2, -1, 0, 1}
+    assert sorted(order) == list(range(50)) != list(order)
+    assert noise.shape == (2, 3)
+
+
+def test_counts_stand_in_for_the_gradient_of_their_columns():
+    x, counts = fluid.data("x", [-1, 3], lod_level=1), fluid.data("counts", [-1, 2])
+    x.stop_gradient = False
+    (slope,) = fluid.gradients(layers.reduce_sum(layers.continuous_value_model(x, counts, use_cvm=False)), x)
+    feed = {"x": sequences(randn(3, 3), [2, 1]), "counts": np.float32([[5, 2], [7, 3]])}
+    (got,) = start().run(feed=feed, fetch_list=[slope], return_numpy=False)
+    close(np.array(got), [[5, 2, 1], [5, 2, 1], [7, 3, 1]])
+
+
+@pytest.mark.parametrize(("tag", "kept"), [(2, [1, 0, 1]), (7, [0, 0, 0])])
+def test_only_kept_instances_get_a_gradient(tag, kept):
+    x, tags, value = fluid.data("x", [-1, 2]), fluid.data("tags", [-1, 1], "int64", 1), randn(3, 2)
+    x.stop_gradient = False
+    out, _ = layers.filter_by_instag(x, tags, number(tag, "int64"), is_lod=False)
+    slopes = fluid.gradients(layers.reduce_sum(out * out), x)
+    close(run(*slopes, x=value, tags=sequences([[2], [1], [2]], [1, 1, 1]))[0], 2 * value * np.c_[kept])

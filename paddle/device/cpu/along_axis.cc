@@ -17,31 +17,45 @@ void WithAddingType(DType type, const Task& task) {
   }
 }
 
-// Calls visit(place in the table or -1, place in the dense tensor) for each element of the latter.
+template <typename Index>
+void CheckPositions(const Positions& positions, int64_t length) {
+  const auto* indices = static_cast<const Index*>(positions.indices->raw());
+  for (int64_t i = 0, count = positions.indices->numel(); i < count; ++i) {
+    if ((indices[i] >= 0 && indices[i] < length) || (indices[i] == -1 && positions.has_gaps)) continue;
+    Fail({"index ", indices[i], " at position ", i, " is outside the range [0, ", length, ")"}, ErrorCode::kOutOfRange);
+  }
+}
+
+template <typename Index, typename Visit>
+void VisitLine(const Index* indices, const Lines lines, const Positions positions, int64_t line, const Visit visit) {
+  const int64_t table = line * lines.length * lines.inner;
+  const int64_t first = line * positions.count * lines.inner;
+  if (!positions.shared) indices += first;
+  if (lines.inner == 1) {
+#pragma GCC unroll 4
+    for (int64_t k = 0; k < positions.count; ++k) visit(indices[k] >= 0, table + indices[k], first + k);
+    return;
+  }
+  for (int64_t k = 0, place = 0; k < positions.count; ++k) {
+    for (int64_t i = 0; i < lines.inner; ++i, ++place) {
+      const int64_t index = indices[positions.shared ? k : place];
+      visit(index >= 0, table + index * lines.inner + i, first + place);
+    }
+  }
+}
+
+// Calls visit(whether it is no gap, place in the table, place in the dense tensor) for each element of the latter.
 template <typename Visit>
 void ForEachPosition(const Lines& lines, const Positions& positions, const Visit& visit) {
   if (lines.outer == 0 || positions.count == 0 || lines.inner == 0) return;
-  ParallelFor(lines.outer, lines.outer * positions.count * lines.inner * 2, [&](int64_t begin, int64_t end) {
-    const auto [outer, length, inner] = lines;
-    const auto [tensor, count, shared, skipped] = positions;
-    const void* indices = tensor->raw();
-    const bool narrow = tensor->type() == DType::INT32;
-    const auto read = [&, length = length, skipped = skipped](int64_t at) -> int64_t {
-      const int64_t index =
-          narrow ? static_cast<const int32_t*>(indices)[at] : static_cast<const int64_t*>(indices)[at];
-      if (index >= 0 && index < length) return index;
-      if (index == skipped) return -1;
-      Fail({"index ", index, " at position ", at, " is outside the range [0, ", length, ")"}, ErrorCode::kOutOfRange);
-    };
-    for (int64_t line = begin, place = begin * count * inner; line < end; ++line) {
-      for (int64_t k = 0; k < count; ++k) {
-        for (int64_t i = 0; i < inner; ++i, ++place) {
-          const int64_t index = read(shared ? k : place);
-          visit(index < 0 ? -1 : (line * length + index) * inner + i, place);
-        }
-      }
-    }
-  });
+  const auto run = [&]<typename Index>(const Index* indices) {
+    CheckPositions<Index>(positions, lines.length);
+    ParallelFor(lines.outer, lines.outer * positions.count * lines.inner, [&](int64_t begin, int64_t end) {
+      for (int64_t line = begin; line < end; ++line) VisitLine(indices, lines, positions, line, visit);
+    });
+  };
+  const Tensor& indices = *positions.indices;
+  indices.type() == DType::INT32 ? run(indices.data<int32_t>()) : run(indices.data<int64_t>());
 }
 
 template <typename Word>
@@ -49,7 +63,7 @@ void GatherWords(const GatherAlong& gather) {
   const auto* table = static_cast<const Word*>(gather.table->raw());
   auto* output = static_cast<Word*>(gather.output->raw());
   ForEachPosition(gather.lines, gather.positions,
-                  [=](int64_t from, int64_t to) { output[to] = from < 0 ? 0 : table[from]; });
+                  [=](bool present, int64_t from, int64_t to) { output[to] = present ? table[from] : 0; });
 }
 
 template <typename T>
@@ -88,8 +102,8 @@ void Launch(Cpu /*on*/, const AddAlong& add) {
   WithAddingType(add.table->type(), [&]<typename T>(T /*zero*/) {
     const auto* terms = static_cast<const T*>(add.terms->raw());
     auto* table = static_cast<T*>(add.table->raw());
-    ForEachPosition(add.lines, add.positions, [=](int64_t to, int64_t from) {
-      if (to >= 0) table[to] += terms[from];
+    ForEachPosition(add.lines, add.positions, [=](bool present, int64_t to, int64_t from) {
+      if (present) table[to] += terms[from];
     });
   });
 }

@@ -15,6 +15,7 @@ def distance(p):
 
 ROWS = [
     Row("dot", {"X": normal(3, 4), "Y": normal(3, 4)}, lambda x, y: (x * y).sum(1, keepdims=True)),
+    Row("mish", {"X": np.append(normal(5), [30, -30])}, lambda x: x * np.tanh(np.logaddexp(0, x))),
     Row("bmm", {"X": normal(2, 3, 4), "Y": normal(2, 4, 5)}, np.matmul),
     Row("cross", {"X": normal(2, 3), "Y": normal(2, 3)}, np.cross, bad=[({"dim": 0}, "not 3")]),
     *(distance(p) for p in (0, 1, 2, 2.5, np.inf, -np.inf)),

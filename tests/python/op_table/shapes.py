@@ -4,7 +4,15 @@ from . import Row, Seq, integers, normal
 
 # In test_shape_layers.py.
 TESTED_IN_PROGRAMS = ["tensor_array_to_tensor", "cut_into_array", "slice_array_grad", "strided_slice_array_grad"]
-TESTED_IN_PROGRAMS += ["sampling_id", "shuffle_batch", "random_crop"]
+TESTED_IN_PROGRAMS += [
+    "sampling_id",
+    "shuffle_batch",
+    "random_crop",
+    "randint",
+    "randperm",
+    "cvm_grad",
+    "filter_by_instag_grad",
+]
 
 
 def i32(*values):

@@ -61,7 +61,7 @@ def _range(item: slice) -> tuple[Any, Any, Any]:
     elif step == 0:
         raise ValueError("a slice's step cannot be 0")
     elif step < 0:
-        return _bound(item.start, -1), _bound(item.stop, -_LARGEST), step
+        return _bound(item.start, -1), _bound(item.stop, -1), step
     return _bound(item.start, 0), _bound(item.stop, _LARGEST), step
 
 
@@ -85,7 +85,7 @@ def _entry(array: Variable, index: int | Variable) -> Variable:
 
 
 def subscript(x: Variable, key: Any) -> Variable:
-    """As in NumPy, except that one element has the shape [1]."""
+    """As in NumPy, except that one element has the shape [1], and a backward slice to -1 reaches the start."""
     items = list(key) if isinstance(key, tuple) else [key]
     if x.type == VarType.LOD_TENSOR_ARRAY:
         if len(items) != 1 or items[0] is None or items[0] is Ellipsis:

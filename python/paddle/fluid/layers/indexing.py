@@ -86,7 +86,7 @@ def scatter_nd(index: Variable, updates: Variable, shape: Sizes, name: str | Non
 
 def multiplex(inputs: Sequence[Variable], index: Variable) -> Variable:
     """Row i comes from inputs[index[i]]."""
-    return call("multiplex", {"X": list(inputs), "Ids": index})
+    return call("multiplex", {"X": list(inputs), "Ids": as_int32(index)})
 
 
 def shard_index(input: Variable, index_num: int, nshards: int, shard_id: int, ignore_value: int = -1) -> Variable:

@@ -2,6 +2,7 @@
 
 from .algebra import *  # noqa: F403
 from .choosing import *  # noqa: F403
+from .click_features import *  # noqa: F403
 from .convolution import *  # noqa: F403
 from .dense import *  # noqa: F403
 from .elementwise import *  # noqa: F403
@@ -15,6 +16,7 @@ from .normalization import *  # noqa: F403
 from .ops import *  # noqa: F403
 from .ordering import *  # noqa: F403
 from .pooling import *  # noqa: F403
+from .previews import *  # noqa: F403
 from .random import *  # noqa: F403
 from .rearranging import *  # noqa: F403
 from .reductions import *  # noqa: F403

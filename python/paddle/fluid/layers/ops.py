@@ -44,6 +44,7 @@ __all__ = [
     "sqrt",
     "square",
     "stanh",
+    "mish",
     "swish",
     "tanh",
     "tanh_shrink",
@@ -143,6 +144,10 @@ def softshrink(x: Variable, alpha: float | None = None) -> Variable:
 
 def stanh(x: Variable, scale_a: float = 0.67, scale_b: float = 1.7159, name: str | None = None) -> Variable:
     return call("stanh", {"X": x}, {"scale_a": scale_a, "scale_b": scale_b}, name=name)
+
+
+def mish(x: Variable, threshold: float | None = 20, name: str | None = None) -> Variable:
+    return call("mish", {"X": x}, {"threshold": threshold or -1}, name=name)
 
 
 def swish(x: Variable, beta: float = 1.0, name: str | None = None) -> Variable:

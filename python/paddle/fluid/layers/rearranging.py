@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from ..framework import Variable, as_list
 from ..layer_helper import call
+from .shapes import reshape, shape
 from .utils import as_int32, convert_to_list
 
 __all__ = [
@@ -52,8 +53,9 @@ def flip(input: Variable, dims: int | Sequence[int], name: str | None = None) ->
 
 def roll(input: Variable, shifts: int | Sequence[int], dims: int | Sequence[int] | None = None) -> Variable:
     """Without `dims`, the elements move as one vector."""
-    attrs = {"shifts": as_list(shifts), "dims": as_list(dims)}
-    return call("roll", {"X": input}, attrs)
+    if as_list(dims):
+        return call("roll", {"X": input}, {"shifts": as_list(shifts), "dims": as_list(dims)})
+    return reshape(roll(reshape(input, [-1]), shifts, 0), input.shape, actual_shape=shape(input))
 
 
 def space_to_depth(x: Variable, blocksize: int, name: str | None = None) -> Variable:
