@@ -23,8 +23,19 @@ struct Normalization {
   Tensor* bias_gradient = nullptr;
 };
 
+// The gradient of a Normalization's gradient: `normalization.output` and `scale_gradient` get those of its input and
+// scale. The three others here are the gradients that arrive for its results; null stands for zeros.
+struct NormalizationCurvature {
+  Normalization normalization;
+  const Tensor* along_input;
+  const Tensor* along_scale;
+  const Tensor* along_bias;
+  Tensor* upstream_gradient;
+};
+
 namespace cpu {
 void Launch(Cpu on, const Normalization& normalization);
-}
+void Launch(Cpu on, const NormalizationCurvature& curvature);
+}  // namespace cpu
 
 }  // namespace oarlock

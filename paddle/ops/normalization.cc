@@ -15,18 +15,22 @@ void Transpose(const Context& c, const Tensor& from, int64_t count, int64_t rows
   c.device().Run(StridedCopy{&from, &walk, &to, &dense});
 }
 
-// One kind of normalisation, or its gradient.
+// One kind of normalisation, or its first or second derivative.
 class Normalizing : public Op {
  public:
-  Normalizing(Binder& binder, bool gradient)
+  Normalizing(Binder& binder, int order)
       : Op(binder),
-        bias_(gradient ? ShapeIn("Bias", kOptional) : In("Bias", kReals, kOptional)),
-        upstream_(gradient ? In("Y@GRAD", kReals) : Input()),
-        out_(gradient ? Out("X@GRAD", kOptional) : Out("Y")) {
+        bias_(order > 0 ? ShapeIn("Bias", kOptional) : In("Bias", kReals, kOptional)),
+        upstream_(order > 0 ? In("Y@GRAD", kReals) : Input()),
+        out_(order > 0 ? Out("X@GRAD", kOptional) : Out("Y")) {
     OARLOCK_CHECK(epsilon_ >= 0, "epsilon cannot be negative");
-    if (!gradient) return;
-    scale_gradient_ = Out("Scale@GRAD", kOptional);
-    bias_gradient_ = Out("Bias@GRAD", kOptional);
+    if (order > 0) scale_gradient_ = Out("Scale@GRAD", kOptional);
+    if (order == 1) bias_gradient_ = Out("Bias@GRAD", kOptional);
+    if (order < 2) return;
+    along_x_ = In("AlongX", kReals, kOptional);
+    along_scale_ = In("AlongScale", kReals, kOptional);
+    along_bias_ = In("AlongBias", kReals, kOptional);
+    upstream_gradient_ = Out("Upstream@GRAD", kOptional);
   }
 
   void Infer(Context& c) const override {
@@ -34,20 +38,38 @@ class Normalizing : public Op {
     const Layout layout = LayoutOf(c);
     const Normalization& n = layout.normalization;
     const int64_t parameters = layout.by_column ? n.width : n.channels;
-    for (const Input input : {scale_, bias_}) CheckParameter(c, input, parameters);
-    c.CheckSameType(x_, upstream_);
-    c.CheckShape(upstream_, x.dims());
+    for (const Input input : {scale_, bias_, along_scale_, along_bias_}) CheckParameter(c, input, parameters);
+    for (const Input input : {upstream_, along_x_}) {
+      c.CheckSameType(x_, input);
+      c.CheckShape(input, x.dims());
+    }
     c.ShapeLike(out_, x);
     for (const Output output : {mean_, variance_}) {
       if (output) c.Shape(output, x.type(), layout.statistics);
     }
-    if (!upstream_) return;
-    c.Shape(scale_gradient_, x.type(), scale_ ? c[scale_].dims() : DDim{parameters});
-    c.Shape(bias_gradient_, x.type(), bias_ ? c[bias_].dims() : DDim{parameters});
+    if (scale_gradient_) c.Shape(scale_gradient_, x.type(), scale_ ? c[scale_].dims() : DDim{parameters});
+    if (bias_gradient_) c.Shape(bias_gradient_, x.type(), bias_ ? c[bias_].dims() : DDim{parameters});
+    if (upstream_gradient_) c.ShapeLike(upstream_gradient_, c[upstream_]);
+  }
+
+  void Gradient(Backward& b) const override {
+    if (!bias_gradient_) return b.Delegate();
+    const auto arriving = [&](Output output) { return b.Has(output) ? b.Grad(output) : Ref(); };
+    const Refs results = b.Emit(type() + "_curvature",
+                                {{"X", b[x_]},
+                                 {"Scale", b.All(scale_)},
+                                 {"Y@GRAD", b[upstream_]},
+                                 {"AlongX", arriving(out_)},
+                                 {"AlongScale", arriving(scale_gradient_)},
+                                 {"AlongBias", arriving(bias_gradient_)}},
+                                b.attrs(), {{"X@GRAD", 1}, {"Scale@GRAD", 1}, {"Upstream@GRAD", 1}});
+    b.Set(x_, results[0]);
+    if (scale_) b.Set(scale_, results[1]);
+    b.Set(upstream_, results[2]);
   }
 
   void Compute(Context& c) const override {
-    Normalize(c, mean_ ? c.IfWanted(mean_) : nullptr, variance_ ? c.IfWanted(variance_) : nullptr);
+    Normalize(c, Wanted(c, mean_), Wanted(c, variance_));
     if (inverts_variance_ && c.IfWanted(variance_) != nullptr) c.Apply(invert_, {{&c[variance_]}}, {&c[variance_]});
   }
 
@@ -74,30 +96,44 @@ class Normalizing : public Op {
     const Tensor& x = c[x_];
     Normalization n = layout.normalization;
     n.epsilon = epsilon_;
-    n.input = &x;
     n.scale = c.IfGiven(scale_);
     n.bias = upstream_ ? nullptr : c.IfGiven(bias_);
-    n.upstream = c.IfGiven(upstream_);
-    n.output = c.IfWanted(out_);
     n.mean = mean;
     n.variance = variance;
-    n.scale_gradient = upstream_ ? c.IfWanted(scale_gradient_) : nullptr;
-    n.bias_gradient = upstream_ ? c.IfWanted(bias_gradient_) : nullptr;
+    n.scale_gradient = Wanted(c, scale_gradient_);
+    n.bias_gradient = Wanted(c, bias_gradient_);
     if (x.numel() == 0) return Clear(c, {n.mean, n.variance, n.scale_gradient, n.bias_gradient});
-    if (layout.transposed == 0) return c.device().Run(n);
 
-    const int64_t pixels = x.numel() / (layout.transposed * n.channels);
-    Temporary input(c, x.type(), x.dims());
-    Temporary upstream(c, x.type(), {upstream_ ? x.numel() : 0});
-    Temporary output(c, x.type(), x.dims());
-    Transpose(c, x, layout.transposed, pixels, n.channels, input);
-    if (upstream_) Transpose(c, c[upstream_], layout.transposed, pixels, n.channels, upstream);
-    n.input = &input;
-    n.upstream = upstream_ ? &upstream : nullptr;
-    Tensor* result = std::exchange(n.output, &output);
-    c.device().Run(n);
-    if (result != nullptr) Transpose(c, output, layout.transposed, n.channels, pixels, *result);
+    // The operands of X's shape, and their transposes if the layout asks for them.
+    std::array sources{&x, c.IfGiven(upstream_), c.IfGiven(along_x_)};
+    const std::array results{Wanted(c, out_), Wanted(c, upstream_gradient_)};
+    std::array targets = results;
+    std::optional<Temporary> source_copies[3], target_copies[2];
+    const int64_t count = layout.transposed;
+    const int64_t pixels = count > 0 ? x.numel() / (count * n.channels) : 0;
+    for (size_t i = 0; i < sources.size() && count > 0; ++i) {
+      if (sources[i] == nullptr) continue;
+      Tensor& copy = source_copies[i].emplace(c, x.type(), x.dims());
+      Transpose(c, *std::exchange(sources[i], &copy), count, pixels, n.channels, copy);
+    }
+    for (size_t i = 0; i < targets.size() && count > 0; ++i) {
+      if (results[i] != nullptr) targets[i] = &target_copies[i].emplace(c, x.type(), x.dims());
+    }
+    n.input = sources[0];
+    n.upstream = sources[1];
+    n.output = targets[0];
+    if (upstream_gradient_) {
+      c.device().Run(
+          NormalizationCurvature{n, sources[2], c.IfGiven(along_scale_), c.IfGiven(along_bias_), targets[1]});
+    } else {
+      c.device().Run(n);
+    }
+    for (size_t i = 0; i < targets.size(); ++i) {
+      if (targets[i] != results[i]) Transpose(c, *targets[i], count, n.channels, pixels, *results[i]);
+    }
   }
+
+  static Tensor* Wanted(const Context& c, Output output) { return output ? c.IfWanted(output) : nullptr; }
 
   static void Clear(const Context& c, std::initializer_list<Tensor*> tensors) {
     for (Tensor* tensor : tensors) {
@@ -115,8 +151,8 @@ class Normalizing : public Op {
 
   Input x_ = In("X", kReals);
   Input scale_ = In("Scale", kReals, kOptional);
-  Input bias_, upstream_;
-  Output out_, scale_gradient_, bias_gradient_, mean_, variance_;
+  Input bias_, upstream_, along_x_, along_scale_, along_bias_;
+  Output out_, scale_gradient_, bias_gradient_, upstream_gradient_, mean_, variance_;
   double epsilon_ = RealAttr(*this, "epsilon", 1e-5F);
   Expression invert_ = 1 / Sqrt(Term::Input(0) + epsilon_);
   bool inverts_variance_ = false;
@@ -124,7 +160,7 @@ class Normalizing : public Op {
 
 class LayerNorm final : public Normalizing {
  public:
-  LayerNorm(Binder& binder, bool gradient) : Normalizing(binder, gradient) { Statistics("Mean", "Variance", false); }
+  LayerNorm(Binder& binder, int order) : Normalizing(binder, order) { Statistics("Mean", "Variance", false); }
 
  private:
   Layout LayoutOf(const Context& c) const override {
@@ -138,7 +174,7 @@ class LayerNorm final : public Normalizing {
 
 class InstanceNorm final : public Normalizing {
  public:
-  InstanceNorm(Binder& binder, bool gradient) : Normalizing(binder, gradient) {
+  InstanceNorm(Binder& binder, int order) : Normalizing(binder, order) {
     Statistics("SavedMean", "SavedVariance", true);
   }
 
@@ -152,7 +188,7 @@ class InstanceNorm final : public Normalizing {
 
 class GroupNorm final : public Normalizing {
  public:
-  GroupNorm(Binder& binder, bool gradient) : Normalizing(binder, gradient) { Statistics("Mean", "Variance", false); }
+  GroupNorm(Binder& binder, int order) : Normalizing(binder, order) { Statistics("Mean", "Variance", false); }
 
  private:
   Layout LayoutOf(const Context& c) const override {
@@ -174,8 +210,8 @@ class GroupNorm final : public Normalizing {
 
 class BatchNorm final : public Normalizing {
  public:
-  BatchNorm(Binder& binder, bool gradient) : Normalizing(binder, gradient) {
-    if (gradient) return;
+  BatchNorm(Binder& binder, int order) : Normalizing(binder, order) {
+    if (order > 0) return;
     const bool testing = Attr("is_test", false) && !Attr("trainable_statistics", false);
     frozen_ = Attr("use_global_stats", false) || testing;
     OARLOCK_CHECK(!Attr("fuse_with_relu", false), "fuse_with_relu belongs to Paddle's optimised graphs");
@@ -230,7 +266,7 @@ class BatchNorm final : public Normalizing {
   }
 
   void Gradient(Backward& b) const override {
-    if (!frozen_) return b.Delegate();
+    if (!frozen_) return Normalizing::Gradient(b);
     const int axis = ChannelAxis(b.shapes());
     const Ref dy = b.Grad(out_);
     const Ref inverse = b.Formula(1 / Sqrt(Term::Input(0) + epsilon_), {b[moving_variance_]});
@@ -260,6 +296,10 @@ class BatchNorm final : public Normalizing {
     const auto pass = [&](Input from, Output to) {
       if (c.IfWanted(to) != nullptr) c.Apply(copy_, {{&c[from]}}, {&c[to]});
     };
+    if (upstream_gradient_) {
+      Clear(c, {Wanted(c, out_), Wanted(c, scale_gradient_), Wanted(c, upstream_gradient_)});
+      return along_x_ ? pass(along_x_, upstream_gradient_) : void();
+    }
     pass(upstream_ ? upstream_ : x_, out_);
     if (upstream_) return Clear(c, {c.IfWanted(scale_gradient_), c.IfWanted(bias_gradient_)});
     pass(moving_mean_, next_mean_);
@@ -289,8 +329,9 @@ class BatchNorm final : public Normalizing {
 
 template <typename T>
 void Define(const std::string& type, const char* summary) {
-  Register<T>(type.c_str(), summary, false);
-  Register<T>((type + "_grad").c_str(), "The gradients of a normalisation's input, scale and bias.", true);
+  Register<T>(type.c_str(), summary, 0);
+  Register<T>((type + "_grad").c_str(), "The gradients of a normalisation's input, scale and bias.", 1);
+  Register<T>((type + "_grad_curvature").c_str(), "The gradients of a normalisation's gradient.", 2);
 }
 
 }  // namespace

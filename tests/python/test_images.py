@@ -9,7 +9,7 @@ import pytest
 from op_table.images import channels_last, convolve, pool, spread, standardize
 from paddle import fluid
 from paddle.fluid import layers, nets
-from support import close, randn, run, sequences, start, stored, weight
+from support import check_gradients, close, randn, run, sequences, start, stored, weight
 
 
 def fed(name, value):
@@ -123,6 +123,15 @@ def test_batch_norm_passes_a_single_row_through():
     x = randn(1, 3)
     close(run(layers.batch_norm(fed("x", x)), x=x)[0], x)
     close(stored("batch_norm_0.w_2"), np.ones(3))
+
+
+def test_a_gradient_penalty_can_be_trained():
+    x = np.random.randn(3, 2, 8, 8)
+    source = fed("x", x)
+    features = layers.pool2d(layers.batch_norm(layers.conv2d(source, 4, 3), "tanh"), 2, "max", 2)
+    score = layers.layer_norm(layers.instance_norm(layers.conv2d_transpose(features, 2, None, 2, act="tanh")))
+    (slope,) = fluid.gradients(layers.reduce_sum(layers.sin(score)), [source])
+    check_gradients(layers.reduce_sum(layers.square(slope)), [source], {"x": x})
 
 
 def test_variance_survives_a_large_mean():
