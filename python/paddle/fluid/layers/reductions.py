@@ -14,10 +14,10 @@ def _reduction(op_type: str) -> Callable[..., Variable]:
     def layer(
         input: Variable, dim: int | Sequence[int] | None = None, keep_dim: bool = False, name: str | None = None
     ) -> Variable:
-        axes = as_list(dim)
-        return call(
-            op_type, {"X": input}, {"dim": axes or [0], "keep_dim": keep_dim, "reduce_all": not axes}, name=name
-        )
+        axes, rank = as_list(dim), len(input.shape)
+        # Paddle's kernel gives wrong results for a list of all the axes, unless reduce_all says so too.
+        whole = not axes or sorted(axis + rank if axis < 0 else axis for axis in axes) == list(range(rank))
+        return call(op_type, {"X": input}, {"dim": axes or [0], "keep_dim": keep_dim, "reduce_all": whole}, name=name)
 
     layer.__name__ = layer.__qualname__ = op_type
     return layer
