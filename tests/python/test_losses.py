@@ -165,3 +165,14 @@ def test_a_sample_of_all_classes_gives_the_corrected_softmax_loss(trues):
 def test_bad_arguments_are_refused(make, error, message):
     with pytest.raises(error, match=message):
         make(scores(), labels())
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_hopeless_score_still_has_a_gradient_through_softmax(axis):
+    x = fluid.data("x", [2, 2])
+    x.stop_gradient = False
+    chances = layers.softmax(x) if axis else layers.t(layers.softmax(layers.t(x), axis=0))
+    loss = layers.cross_entropy(chances, layers.zeros([2, 1], "int64"))
+    value, gradient = run(loss, *fluid.gradients(loss, x), x=[[0, 200], [-np.inf, 0]])
+    close(value, [[64], [64]])
+    close(gradient, [[-1, 1], [-1, 1]])

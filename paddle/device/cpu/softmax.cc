@@ -18,6 +18,13 @@ struct Totals {
   T* logarithms = nullptr;
 };
 
+// e^x, but at least e^-64, as in Paddle. A probability of 0 would give cross_entropy after it a gradient of NaN.
+template <typename T>
+HWY_INLINE Vec<T> FlooredExp(Vec<T> x) {
+  const Vec<T> lowest = Splat(T{-64});
+  return Apply<Code::kExp>(hn::IfThenElse(x < lowest, lowest, x));
+}
+
 // Along `count` adjacent elements.
 template <typename T>
 void SoftmaxAlong(const T* from, int64_t count, bool logarithm, T* to, Totals<T> totals) {
@@ -27,7 +34,7 @@ void SoftmaxAlong(const T* from, int64_t count, bool logarithm, T* to, Totals<T>
   top = Splat(MaxOf(top));
   Vec<T> sum = Splat(T{0});
   ForEachVector<T>(count, [&](int64_t i, int64_t lanes) OARLOCK_INLINE {
-    const Vec<T> power = Apply<Code::kExp>(Load(from + i, lanes) - top);
+    const Vec<T> power = FlooredExp<T>(Load(from + i, lanes) - top);
     sum = sum + FirstLanes(power, lanes, Splat(T{0}));
     Store(power, to + i, lanes);
   });
@@ -53,7 +60,7 @@ void SoftmaxDown(const T* from, int64_t rows, int64_t width, int64_t lanes, bool
   for (int64_t i = 0; i < end; i += width) top = hn::Max(top, Load(from + i, lanes));
   Vec<T> sum = Splat(T{0});
   for (int64_t i = 0; i < end; i += width) {
-    const Vec<T> power = Apply<Code::kExp>(Load(from + i, lanes) - top);
+    const Vec<T> power = FlooredExp<T>(Load(from + i, lanes) - top);
     sum = sum + power;
     Store(power, to + i, lanes);
   }
