@@ -62,7 +62,7 @@ class LstmUnit final : public LstmCell {
 
   void Infer(Context& c) const override {
     CheckFit(c);
-    for (const Output state : {cell_output_, hidden_output_}) c.ShapeLike(state, c[x_]).Resize(c[old_].dims());
+    for (const Output state : {cell_output_, hidden_output_}) c.Shape(state, c[x_].type(), c[old_].dims());
   }
 
   void Compute(Context& c) const override {

@@ -117,6 +117,11 @@ class RecurrentForward final : public Recurrent {
     c.ShapeLike(hidden_, c[input_]).Resize(hidden);
     c.ShapeLike(gates_, c[input_]);
     if (inner_) c.ShapeLike(inner_, c[input_]).Resize(inner);
+    if (!is_step_) return;
+    // One step gives plain rows. Beam search picks from them with sequence_expand, which would see sequences in a LoD.
+    for (const Output output : {hidden_, gates_, inner_}) {
+      if (output) c[output].set_lod({});
+    }
   }
 
   void Compute(Context& c) const override {

@@ -6,7 +6,7 @@ from paddle.fluid import layers
 from paddle.fluid.contrib.layers import basic_gru, basic_lstm
 from paddle.fluid.layers.rnn import GRUCell, LSTMCell
 from paddle.fluid.layers.utils import flatten
-from support import check_gradients, close, randn, run, stored
+from support import check_gradients, close, randn, run, sequences, stored
 
 RANDOM = fluid.initializer.Normal(0, 0.5)
 LENGTHS = np.int64([4, 0, 2])
@@ -133,3 +133,12 @@ def test_stacks_in_both_directions(layer, step, count, kept):
 def test_states_of_the_wrong_structure_are_refused():
     with pytest.raises(TypeError, match=r"\[hidden, cell\]"):
         layers.rnn(LSTMCell(2), fluid.data("x", [3, 4, 5]), fluid.data("h", [3, 2]))
+
+
+def test_a_unit_gives_plain_rows_for_beam_search_to_pick_from():
+    x, state = fluid.data("x", [None, 6], lod_level=2), fluid.data("state", [None, 2])
+    states = [layers.gru_unit(x, state, 6)[0], *layers.lstm_unit(x, state, state)]
+    chosen = fluid.data("chosen", [None, 1], "int64", lod_level=2)
+    feed = {"x": sequences(randn(2, 6), [2], [1, 1]), "chosen": sequences([[7], [8]], [2], [0, 2])}
+    results = run(*states, *(layers.sequence_expand(each, chosen) for each in states), state=randn(2, 2), **feed)
+    close(results[3:], [each[[1, 1]] for each in results[:3]])
