@@ -158,7 +158,7 @@ class Lowering {
 
 Plan::Feed DeclaredFeed(const ProgramDesc& program, const VarDesc* var) {
   if (var == nullptr || var->GetType() != DType::LOD_TENSOR) return {};
-  return {var->GetDataType(), paddle::framework::make_ddim(var->GetShape()),
+  return {var->GetDataType(), paddle::framework::make_ddim(var->GetShape()), var->NeedCheckFeed(),
           var->NeedCheckFeed() && !program.WasParsed()};
 }
 

@@ -14,6 +14,7 @@ class Plan {
   struct Feed {
     DType type = DType::RAW;  // RAW if it is no tensor.
     DDim dims;
+    bool exact_rank = false;  // Its author asked for a check, even if the program has since been saved.
     bool check_shape = false;
   };
 

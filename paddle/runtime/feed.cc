@@ -45,6 +45,11 @@ void ConformFeed(const std::string& name, const Plan::Feed& declared, Tensor& te
     widened.push_back(1);
     if (Agree(widened, declared.dims)) tensor.Resize(widened);
   }
+  // Ids of shape [n, 1], which create_lod_tensor makes of a list, for [-1].
+  if (declared.exact_rank && declared.dims.size() + 1 == tensor.dims().size() && tensor.dims().back() == 1) {
+    const DDim narrowed = paddle::framework::slice_ddim(tensor.dims(), 0, declared.dims.size());
+    if (narrowed.size() > 0 && Agree(narrowed, declared.dims)) tensor.Resize(narrowed);
+  }
   OARLOCK_CHECK(!declared.check_shape || Agree(tensor.dims(), declared.dims), "the feed ", name, " has the shape ",
                 tensor.dims(), " but is declared as ", declared.dims);
   if (tensor.type() == declared.type) return;

@@ -29,6 +29,14 @@ def test_feeds_of_any_form(form):
     close(run(linear(matrix), x=form(x))[0], x @ matrix)
 
 
+def test_a_column_of_ids_fits_a_declared_vector(tmp_path):
+    vectors, executor = fluid.embedding(fluid.data("ids", [None], "int64", lod_level=1), [10, 2]), start()
+    fluid.io.save_inference_model(tmp_path, ["ids"], [vectors], executor)
+    feed = {"ids": fluid.create_lod_tensor([[1, 2], [3]], [[2, 1]], CPU)}
+    for program in (fluid.default_main_program(), fluid.io.load_inference_model(tmp_path, executor)[0]):
+        assert executor.run(program, feed, [vectors.name])[0].shape == (3, 2)
+
+
 def test_bad_feeds_are_named_and_the_executor_goes_on():
     ids = fluid.data("token_ids", [None, 1], "int64", lod_level=1)
     pooled, executor = layers.sequence_pool(layers.embedding(ids, [10, 2]), "sum"), start()
