@@ -28,7 +28,10 @@ from support import close, parameter, randn, run, start, stored
         "nn.py_func",
         "ops.sigmoid",
         "sequence_lod.sequence_pool",
+        "rnn.GRUCell",
+        "tensor.arange",
         "tensor.fill_constant",
+        "tensor.tril",
     ],
 )
 def test_a_layer_is_also_in_its_module(path):

@@ -11,9 +11,10 @@ from ..framework import DTypeLike, Variable, as_list, convert_np_dtype_to_dtype_
 from ..initializer import Constant, Initializer, value_attrs
 from ..layer_helper import LayerHelper, call, constant
 from ..param_attr import ParamAttr
+from .algebra import kron, trace, tril, triu  # noqa: F401
 from .ordering import argsort  # noqa: F401
 from .searching import has_inf, has_nan, isfinite  # noqa: F401
-from .series import diag, eye, linspace, range  # noqa: F401
+from .series import arange, diag, eye, linspace, range  # noqa: F401
 from .shapes import reverse, tensor_array_to_tensor  # noqa: F401
 from .utils import Sizes, split_number, split_sizes
 
