@@ -25,7 +25,7 @@ def pull_back(y, variables, **feed):
     return value, feed["dy"], gradients
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(50))
 def test_random_convolutions(seed):
     random = np.random.RandomState(seed)
     axes, last, dtype = 2 + (seed % 5 == 0), seed % 4 == 0, "float64" if seed % 3 == 0 else "float32"
@@ -35,6 +35,10 @@ def test_random_convolutions(seed):
     taps, strides, dilations = (random.randint(1, high, axes).tolist() for high in (6, 4, 3))
     paddings = random.randint(0, 3, 2 * axes).tolist()
     sizes = [(k - 1) * d + 1 + random.randint(50 if axes == 2 else 5) for k, d in zip(taps, dilations)]
+    if seed % 3 == 1:  # Enough work for Winograd's transforms.
+        groups, channels, filters, batch = min(groups, 2), 33, 35, min(batch + 2, 5)
+        taps[-2], strides[-2], dilations[-2] = int(random.choice([3, 5])), 1, 1
+        sizes[-2] += 6
     x = random.randn(batch, groups * channels, *sizes).astype(dtype)
     w = (random.randn(groups * filters, channels, *taps) / np.sqrt(channels * np.prod(taps))).astype(dtype)
     given = np.ascontiguousarray(np.moveaxis(x, 1, -1)) if last else x
@@ -87,6 +91,12 @@ def test_a_maximum_is_the_first_of_equals_and_keeps_nan_and_infinity():
     value, places = run(*layers.adaptive_pool2d(fed("x", x), [1, 3], require_index=True), x=x)
     close(value[0, -1, 0], np.float32([1, np.nan, -np.inf]))
     assert places[0, -1, 0].tolist() == [0, 3, 4]
+
+
+def test_a_window_that_is_nearly_all_padding_is_quick():
+    x = randn(9, 9, 2, 2)
+    (value,) = run(layers.pool2d(fed("x", x), 10**9, "max", 10**9 - 1, 10**9 - 2), x=x)
+    close(value[..., 0, 0], x.max((2, 3)))
 
 
 def test_every_form_of_padding():

@@ -23,16 +23,49 @@ HWY_INLINE void ForEachRow(const Box& box, const Row& row) {
   }
 }
 
-// Calls move(from, to, lanes) for each vector of each row. Rows of one vector get a loop that holds its mask.
+// The first `count` lanes of vectors of at most kMost. A narrow vector crosses fewer cache lines than a masked wide
+// one.
+template <typename T, int64_t kMost>
+struct Part {
+  static constexpr bool kMasks = !HWY_MEM_OPS_MIGHT_FAULT && kMost < kLanes<T>;
+  static constexpr hn::CappedTag<T, kMasks ? kMost : kLanes<T>> kTag{};
+  static constexpr int64_t kWidth = hn::MaxLanes(kTag);
+
+  static HWY_INLINE auto Get(const T* from, int64_t count) {
+    if constexpr (kMasks) {
+      return count >= kWidth ? hn::LoadU(kTag, from) : hn::MaskedLoad(hn::FirstN(kTag, count), kTag, from);
+    } else {
+      return Load(from, count);
+    }
+  }
+
+  static HWY_INLINE void Put(hn::Vec<decltype(kTag)> values, T* to, int64_t count) {
+    if constexpr (kMasks) {
+      count >= kWidth ? hn::StoreU(values, kTag, to) : hn::BlendedStore(values, hn::FirstN(kTag, count), kTag, to);
+    } else {
+      Store(values, to, count);
+    }
+  }
+};
+
+// Calls move(part, from, to, lanes) for each vector of each row. Short rows get loops that hold their masks.
 template <typename T, typename Move>
 HWY_NOINLINE void ForEachPiece(const Box& box, const Move& move) {
   const Box::Axis row = box.axes.back();
-  if (row.count < kLanes<T>) {
-    return ForEachRow<T>(box, [=](const T* from, T* to) OARLOCK_INLINE { move(from, to, row.count); });
+  const auto whole_rows = [&](auto part) OARLOCK_INLINE {
+    ForEachRow<T>(box, [=](const T* from, T* to) OARLOCK_INLINE { move(part, from, to, row.count); });
+  };
+  if constexpr (Part<T, 4>::kMasks) {
+    if (row.count <= 4) return whole_rows(Part<T, 4>());
   }
+  if constexpr (Part<T, 8>::kMasks) {
+    if (row.count <= 8) return whole_rows(Part<T, 8>());
+  }
+  if (row.count <= kLanes<T>) return whole_rows(Part<T, kLanes<T>>());
   ForEachRow<T>(box, [=](const T* from, T* to) OARLOCK_INLINE {
-    ForEachVector<T>(
-        row.count, [=](int64_t i, int64_t lanes) OARLOCK_INLINE { move(from + i * row.from, to + i * row.to, lanes); });
+    ForEachVector<T>(row.count, [=](int64_t i, int64_t lanes) OARLOCK_INLINE {
+      move(Part<T, kLanes<T>>(), from + i * row.from, to + i * row.to, lanes);
+    });
   });
 }
 
@@ -40,27 +73,27 @@ template <typename T, bool kAdds>
 void MoveRows(const Box& box) {
   const Box::Axis row = box.axes.back();
   if (row.from == 1 && row.to == 1) {
-    return ForEachPiece<T>(box, [](const T* from, T* to, int64_t lanes) OARLOCK_INLINE {
-      Store(kAdds ? Load(from, lanes) + Load(to, lanes) : Load(from, lanes), to, lanes);
+    return ForEachPiece<T>(box, []<typename P>(P, const T* from, T* to, int64_t lanes) OARLOCK_INLINE {
+      P::Put(kAdds ? P::Get(from, lanes) + P::Get(to, lanes) : P::Get(from, lanes), to, lanes);
     });
   }
 #if HWY_TARGET != HWY_SCALAR
-  constexpr int64_t kWidth = kLanes<T>;
   if (!kAdds && row.from == 2 && row.to == 1) {
-    return ForEachPiece<T>(box, [](const T* from, T* to, int64_t lanes) OARLOCK_INLINE {
+    return ForEachPiece<T>(box, []<typename P>(P, const T* from, T* to, int64_t lanes) OARLOCK_INLINE {
       const int64_t reach = 2 * lanes - 1;
-      const Vec<T> low = Load(from, reach);
-      Store(hn::ConcatEven(Tag<T>(), reach > kWidth ? Load(from + kWidth, reach - kWidth) : low, low), to, lanes);
+      const auto low = P::Get(from, reach);
+      const auto high = reach > P::kWidth ? P::Get(from + P::kWidth, reach - P::kWidth) : low;
+      P::Put(hn::ConcatEven(P::kTag, high, low), to, lanes);
     });
   }
   if (kAdds && row.from == 1 && row.to == 2) {
-    return ForEachPiece<T>(box, [](const T* from, T* to, int64_t lanes) OARLOCK_INLINE {
-      const Vec<T> values = Load(from, lanes);
-      for (int64_t i = 0, reach = 2 * lanes - 1; i < reach; i += kWidth) {
-        const auto halves =
-            hn::ShiftRight<1>(hn::Iota(hn::RebindToSigned<Tag<T>>(), 0) + hn::Set(hn::RebindToSigned<Tag<T>>(), i));
-        const Vec<T> doubled = hn::TableLookupLanes(values, hn::IndicesFromVec(Tag<T>(), halves));
-        Store(Load(to + i, reach - i) + hn::OddEven(Splat(T{0}), doubled), to + i, reach - i);
+    return ForEachPiece<T>(box, []<typename P>(P, const T* from, T* to, int64_t lanes) OARLOCK_INLINE {
+      const hn::RebindToSigned<std::remove_const_t<decltype(P::kTag)>> indices;
+      const auto values = P::Get(from, lanes);
+      for (int64_t i = 0, reach = 2 * lanes - 1; i < reach; i += P::kWidth) {
+        const auto halves = hn::ShiftRight<1>(hn::Iota(indices, 0) + hn::Set(indices, i));
+        const auto doubled = hn::TableLookupLanes(values, hn::IndicesFromVec(P::kTag, halves));
+        P::Put(P::Get(to + i, reach - i) + hn::OddEven(hn::Zero(P::kTag), doubled), to + i, reach - i);
       }
     });
   }
@@ -99,6 +132,9 @@ void Move(const Box& box, bool adds) {
       *--inner = *axis;
     }
   }
+  // Short rows leave little between the loops, so the longer of the two next ones goes inside.
+  if (merged.axes[4].count <= 16 && merged.axes[2].count > merged.axes[3].count)
+    std::swap(merged.axes[2], merged.axes[3]);
   HWY_DYNAMIC_DISPATCH(MoveBox)(merged, adds);
 }
 

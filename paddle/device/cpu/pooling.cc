@@ -51,7 +51,9 @@ class Pooler {
     }
     constexpr int64_t kBlockElements = 4096;
     block_ = std::clamp<int64_t>(kBlockElements / std::max(inputs_, 4 * outputs_), 1, p_.planes);
-    by_window_ = p_.adaptive || block_ * outputs_ < 16;
+    double taps = 1;
+    for (const Range& range : taps_) taps *= static_cast<double>(range.count());
+    by_window_ = p_.adaptive || block_ * outputs_ < 16 || taps > static_cast<double>(inputs_);
     Tabulate();
   }
 
@@ -270,7 +272,7 @@ class Pooler {
   Point in_strides_, out_strides_;
   Ranges places_, taps_;  // Without the taps that never touch the plane.
   int64_t block_;
-  bool by_window_;  // For windows that are uneven, or too few to fill a vector.
+  bool by_window_;  // For windows that are uneven, too few to fill a vector, or mostly padding.
   Scratch corners_, firsts_, divisors_;
 };
 
