@@ -35,6 +35,8 @@ def test_random_convolutions(seed):
     taps, strides, dilations = (random.randint(1, high, axes).tolist() for high in (6, 4, 3))
     paddings = random.randint(0, 3, 2 * axes).tolist()
     sizes = [(k - 1) * d + 1 + random.randint(50 if axes == 2 else 5) for k, d in zip(taps, dilations)]
+    if seed % 4 == 2:
+        strides = [1] * axes
     if seed % 3 == 1:  # Enough work for Winograd's transforms.
         groups, channels, filters, batch = min(groups, 2), 33, 35, min(batch + 2, 5)
         taps[-2], strides[-2], dilations[-2] = int(random.choice([3, 5])), 1, 1

@@ -26,6 +26,7 @@ using Range = Window::Range;
 constexpr int64_t kStripBytes = 192 << 10;
 constexpr int64_t kPointBytes = 384 << 10;
 constexpr int64_t kPixelBytes = 384 << 10;
+constexpr int64_t kFewFilters = 8;
 constexpr int64_t kFewestPixels = 256;
 constexpr int64_t kMostPixels = 1024;
 
@@ -100,7 +101,7 @@ struct Tiling : Convolution {
     strip_pitch = Pitch((band + (height.taps - 1) / period * shift) * images * width.places);
     channel_pitch = depth.taps * width.taps * period * strip_pitch;
     // Strips that few filters read are not worth a trip to the second-level cache.
-    const int64_t strip_bytes = filters / groups < 8 ? kStripBytes / 8 : kStripBytes;
+    const int64_t strip_bytes = filters / groups < kFewFilters ? kStripBytes / 8 : kStripBytes;
     block = EvenPiece(channels, winograd != nullptr ? kPointBytes / (points * taps * pixel_pitch * size)
                                                     : strip_bytes / (channel_pitch * size));
   }
@@ -347,9 +348,41 @@ void Clear(const Tensor& tensor) {
               [&](int64_t begin, int64_t end) { std::memset(BytesOf(tensor) + begin, 0, end - begin); });
 }
 
+// Without strides, the input's gradient is the output's convolved with the mirrored filter. That writes each sum once,
+// which is faster where a group has too few filters to repay adding to the strips.
+void ConvolveMirrored(const Convolution& c) {
+  const int64_t channels = c.channels / c.groups;
+  const int64_t filters = c.filters / c.groups;
+  const int64_t taps = Extent(c.filter->dims(), 2);
+  const auto bytes = static_cast<int64_t>(Bytes(*c.filter));
+  const Scratch weights(bytes);
+  CopyBox({c.filter->type(),
+           BytesOf(*c.filter) + (taps - 1) * SizeOfType(c.filter->type()),
+           weights.As<void>(),
+           {{{c.groups, filters * channels * taps, filters * channels * taps},
+             {filters, channels * taps, taps},
+             {channels, taps, filters * taps},
+             {taps, -1, 1}}}});
+  Tensor filter;
+  filter.Resize({c.channels, filters, taps}).set_type(c.filter->type());
+  Borrow(filter, weights.As<void>(), bytes);
+  Convolution mirrored{Convolution::kOutput, c.output, &filter, c.input,        c.batch, c.filters,
+                       c.channels,           c.groups, c.axes,  c.channels_last};
+  for (Window& axis : mirrored.axes) {
+    std::swap(axis.size, axis.places);
+    axis.padding = (axis.taps - 1) * axis.dilation - axis.padding;
+  }
+  Launch(Cpu(), mirrored);
+}
+
 }  // namespace
 
 void Launch(Cpu /*on*/, const Convolution& convolution) {
+  if (convolution.writes == Convolution::kInput && convolution.filters < kFewFilters * convolution.groups &&
+      convolution.filter->numel() > 0 &&
+      std::ranges::all_of(convolution.axes, [](const Window& axis) { return axis.stride == 1; })) {
+    return ConvolveMirrored(convolution);
+  }
   const Tensor& written = *std::array{convolution.input, convolution.filter, convolution.output}[convolution.writes];
   const bool empty = convolution.input->numel() == 0 || convolution.output->numel() == 0;
   if (empty || convolution.writes != Convolution::kOutput) Clear(written);
