@@ -64,12 +64,12 @@ const Winograd* WinogradFor(const Convolution& c) {
   if (winograd == nullptr || c.input->type() != DType::FP32 || height.stride > 1 || height.dilation > 1) return nullptr;
   const bool shared = c.filters / c.groups >= 32 && c.channels / c.groups * depth.taps * width.taps >= 32 &&
                       c.output->numel() / c.filters >= 512;
-  const int64_t products = DivideUp(height.places, winograd->outputs()) * Winograd::kPoints;
+  const int64_t products = DivideUp(height.places, Winograd::kOutputs) * winograd->points();
   return shared && 4 * products <= 3 * height.places * height.taps ? winograd : nullptr;
 }
 
-// How one convolution is cut up. With Winograd, the window along the height is that of a transform: it has six taps,
-// and each of its places gives several rows of the output.
+// How one convolution is cut up. With Winograd, the window along the height is that of a transform: its taps are the
+// points, and each of its places gives several rows of the output.
 struct Tiling : Convolution {
   Tiling(const Convolution& convolution, int threads)
       : Convolution(convolution),
@@ -83,10 +83,10 @@ struct Tiling : Convolution {
     auto& [depth, height, width] = axes;
     int64_t pixels = std::clamp(kPixelBytes / (filters * size), kFewestPixels, kMostPixels);
     if (winograd != nullptr) {
-      rows_per_place = height.stride = winograd->outputs();
-      points = height.taps = Winograd::kPoints;
+      rows_per_place = height.stride = Winograd::kOutputs;
+      points = height.taps = winograd->points();
       height.places = DivideUp(output_rows, rows_per_place);
-      // Each pixel takes six times the room, but the filter's gradient wants long rows to sum along.
+      // Each pixel takes room at every point, but the filter's gradient wants long rows to sum along.
       pixels = writes == kFilter ? kMostPixels / 2 : kFewestPixels / 2;
     }
     band = EvenPiece(height.places, pixels / width.places);
@@ -182,13 +182,17 @@ class Worker {
   }
 
  private:
-  using PointOffsets = std::array<int64_t, Winograd::kPoints>;
+  using PointOffsets = std::array<int64_t, Winograd::kMostPoints>;
 
   static Range WholeGroups(Range own, int64_t own_per_group, int64_t other_per_group) {
     return {own.begin / own_per_group * other_per_group, DivideUp(own.end, own_per_group) * other_per_group};
   }
 
-  static PointOffsets Every(int64_t step) { return {0, step, 2 * step, 3 * step, 4 * step, 5 * step}; }
+  static PointOffsets Every(int64_t step) {
+    PointOffsets offsets;
+    for (int64_t i = 0; i < std::ssize(offsets); ++i) offsets[i] = i * step;
+    return offsets;
+  }
 
   void* At(void* data, int64_t elements) const { return static_cast<char*>(data) + elements * t_.size; }
   void* At(const Scratch& scratch, int64_t elements) const { return At(scratch.As<void>(), elements); }

@@ -9,30 +9,30 @@
 
 namespace oarlock::cpu {
 
-// The matrices evaluate polynomials at five roots and at infinity, and interpolate their product. Roots of balanced
+// The matrices evaluate polynomials at some roots and at infinity, and interpolate their product. Roots of balanced
 // size keep the rounding errors small.
 Winograd::Winograd(int64_t taps) : taps_(taps) {
-  constexpr int64_t kInfinity = kPoints - 1;
-  constexpr double kRoots[kInfinity] = {0, 1, -1, 2, -0.5};
-  for (int64_t j = 0; j < kPoints; ++j) {
+  const int64_t infinity = points() - 1;
+  constexpr double kRoots[] = {0, 1, -1, 2, -0.5, 0.5, -2};
+  for (int64_t j = 0; j <= infinity; ++j) {
     // Row j of B holds the coefficients of the product of (x - root) over the other roots.
-    double coefficients[kPoints] = {1};
+    double coefficients[kMostPoints] = {1};
     double at_own_root = 1;
-    for (int64_t other = 0; other < kInfinity; ++other) {
+    for (int64_t other = 0; other < infinity; ++other) {
       if (other == j) continue;
-      for (int64_t i = kInfinity; i >= 0; --i) {
+      for (int64_t i = infinity; i >= 0; --i) {
         coefficients[i] = (i > 0 ? coefficients[i - 1] : 0) - kRoots[other] * coefficients[i];
       }
-      if (j < kInfinity) at_own_root *= kRoots[j] - kRoots[other];
+      if (j < infinity) at_own_root *= kRoots[j] - kRoots[other];
     }
-    for (int64_t i = 0; i < kPoints; ++i) {
+    for (int64_t i = 0; i <= infinity; ++i) {
       b_[j][i] = static_cast<float>(coefficients[i]);
-      if (j == kInfinity) continue;
+      if (j == infinity) continue;
       a_[i][j] = static_cast<float>(std::pow(kRoots[j], i));
       g_[j][i] = static_cast<float>(std::pow(kRoots[j], i) / at_own_root);
     }
   }
-  a_[outputs() - 1][kInfinity] = g_[kInfinity][taps - 1] = 1;
+  a_[kOutputs - 1][infinity] = g_[infinity][taps - 1] = 1;
 }
 
 const Winograd* Winograd::For(int64_t taps) {
@@ -44,8 +44,8 @@ void Winograd::Relate(void* filter, int64_t outer, int64_t inner, void* points, 
   constexpr int64_t kRun = 250;
   ParallelFor(outer, outer * taps_ * 4, [&](int64_t begin, int64_t end) {
     const Scratch by_tap(taps_ * kRun * inner * 4);
-    int64_t tap_offsets[kPoints], point_offsets[kPoints];
-    for (int64_t i = 0; i < kPoints; ++i) {
+    int64_t tap_offsets[kMostPoints], point_offsets[kMostPoints];
+    for (int64_t i = 0; i < kMostPoints; ++i) {
       tap_offsets[i] = i * kRun * inner;
       point_offsets[i] = i * outer * inner;
     }
@@ -56,8 +56,8 @@ void Winograd::Relate(void* filter, int64_t outer, int64_t inner, void* points, 
                     by_tap.As<void>(),
                     {{{taps_, inner, kRun * inner}, {count, taps_ * inner, inner}, {inner, 1, 1}}}};
       const ListedRows taps{box.to, tap_offsets, taps_};
-      const ListedRows own{static_cast<float*>(points) + begin * inner, point_offsets, kPoints};
-      const Matrix g{g_, kPoints};
+      const ListedRows own{static_cast<float*>(points) + begin * inner, point_offsets, this->points()};
+      const Matrix g{g_, kMostPoints};
       if (back) {
         MultiplyListed({DType::FP32, g.Transposed(), own, taps, count * inner}, false);
         CopyBox(box.Reversed());
