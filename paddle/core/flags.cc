@@ -2,6 +2,7 @@
 
 #include <gflags/gflags.h>
 
+#include <atomic>
 #include <cstdlib>
 #include <mutex>
 
@@ -10,6 +11,8 @@
 
 DEFINE_bool(oarlock_check_nan_inf, false, "Fail at the first op whose result holds a NaN or an infinity.");
 DEFINE_bool(oarlock_optimize_plans, true, "Run the passes when a program is prepared.");
+DEFINE_string(oarlock_skip_passes, "", "The names of passes to leave out, with commas between.");
+DEFINE_bool(oarlock_print_plans, false, "Print each plan to standard error after each pass.");
 DEFINE_int32(oarlock_paddle_num_threads, 0, "The most threads that a run uses; 0 leaves it to OpenMP.");
 
 // Scripts set these to tune Paddle's memory use and kernels. None changes a result.
@@ -27,6 +30,8 @@ namespace {
 constexpr std::string_view kUserPrefix = "FLAGS_";
 constexpr std::string_view kOurPrefix = "oarlock_";
 
+std::atomic<int> changes{0};
+
 gflags::CommandLineFlagInfo Find(std::string_view name) {
   if (name.starts_with(kUserPrefix)) name.remove_prefix(kUserPrefix.size());
   gflags::CommandLineFlagInfo info;
@@ -39,6 +44,7 @@ void Assign(const std::string& name, const std::string& value) {
   const gflags::CommandLineFlagInfo info = Find(name);
   OARLOCK_CHECK(!gflags::SetCommandLineOption(info.name.c_str(), value.c_str()).empty(), "the flag ", name, " takes a ",
                 info.type, ", not '", value, "'");
+  if (Find(name).current_value != info.current_value) ++changes;
 }
 
 // At first use, not at load, so that a bad value is an exception that the host can catch.
@@ -66,6 +72,7 @@ T Current(const T& flag) {
 
 bool CheckNanInf() { return Current(FLAGS_oarlock_check_nan_inf); }
 bool OptimizePlans() { return Current(FLAGS_oarlock_optimize_plans); }
+int FlagChanges() { return changes; }
 int ThreadsFlag() { return Current(FLAGS_oarlock_paddle_num_threads); }
 
 void SetFlag(const std::string& name, const std::string& value) {

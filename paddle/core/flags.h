@@ -10,6 +10,9 @@ bool CheckNanInf();
 bool OptimizePlans();
 int ThreadsFlag();
 
+// How often any flag has changed. A plan is kept only while this stays the same.
+int FlagChanges();
+
 // The name may leave out "FLAGS_". Both throw if the flag is unknown, or the value does not suit it.
 void SetFlag(const std::string& name, const std::string& value);
 

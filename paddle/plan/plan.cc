@@ -166,15 +166,7 @@ Plan::Feed DeclaredFeed(const ProgramDesc& program, const VarDesc* var) {
 
 Plan::Plan(const ProgramDesc& program, const Request& request, const Place& place, bool optimize)
     : device_(Device::For(place)), graph_(NumberValues(program, request)) {
-  RemoveDeadCode(graph_);
-  if (optimize) {
-    ForwardCopies(graph_);
-    HoistConstants(graph_);
-    DeferProductsInLoops(graph_);
-    FoldSumsIntoProducts(graph_);
-    FuseElementwiseChains(graph_);
-    GroupIndependentWork(graph_);
-  }
+  RunPasses(graph_, optimize);
   for (const std::string& name : request.feeds) {
     feeds_.push_back(DeclaredFeed(program, program.Block(request.block).FindVarRecursive(name)));
   }

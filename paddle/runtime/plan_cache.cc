@@ -17,8 +17,8 @@ std::unique_ptr<T> Reuse(std::vector<std::unique_ptr<T>>& idle, Argument& argume
 
 }  // namespace
 
-bool PlanCache::Entry::Answers(uint64_t program_revision, const Query& query, bool optimize) const {
-  return revision == program_revision && optimized == optimize && request.block == query.block &&
+bool PlanCache::Entry::Answers(uint64_t program_revision, const Query& query, int flag_changes) const {
+  return revision == program_revision && flags == flag_changes && request.block == query.block &&
          request.keep_temporaries == query.keep_temporaries && request.run_feed_fetch_ops == query.run_feed_fetch_ops &&
          std::ranges::equal(request.feeds, query.feeds) && std::ranges::equal(request.fetches, query.fetches);
 }
@@ -32,8 +32,9 @@ void PlanCache::Clear() {
 std::shared_ptr<PlanCache::Entry> PlanCache::Find(const ProgramDesc& program, const Query& query,
                                                   std::unique_lock<std::mutex>& lock) {
   const bool optimize = OptimizePlans();
+  const int flags = FlagChanges();
   for (auto entry = entries_.rbegin(); entry != entries_.rend(); ++entry) {
-    if (!(*entry)->Answers(program.Revision(), query, optimize)) continue;
+    if (!(*entry)->Answers(program.Revision(), query, flags)) continue;
     std::rotate(entries_.rbegin(), entry, entry + 1);
     return entries_.back();
   }
@@ -46,13 +47,13 @@ std::shared_ptr<PlanCache::Entry> PlanCache::Find(const ProgramDesc& program, co
                   query.run_feed_fetch_ops};
   auto plan = std::make_shared<const Plan>(program, request, place_, optimize);
   auto fresh = std::make_shared<Entry>(
-      Entry{program.Revision(), program.WatchRevision(), std::move(request), optimize, std::move(plan)});
+      Entry{program.Revision(), program.WatchRevision(), std::move(request), flags, std::move(plan)});
   lock.lock();
 
-  // Plans of programs that are gone, or of this one's earlier revisions, can never be asked for again.
+  // Plans for earlier flags, for programs that are gone or for this one's earlier revisions can never be asked for again.
   std::erase_if(entries_, [&](const std::shared_ptr<Entry>& entry) {
     const auto watched = entry->watched.lock();
-    return !watched || (watched == fresh->watched.lock() && entry->revision != fresh->revision);
+    return !watched || entry->flags != flags || (watched == fresh->watched.lock() && entry->revision != fresh->revision);
   });
   if (entries_.size() == kCapacity) entries_.erase(entries_.begin());
   return entries_.emplace_back(std::move(fresh));

@@ -31,12 +31,12 @@ class PlanCache {
   static constexpr size_t kCapacity = 64;
 
   struct Entry {
-    bool Answers(uint64_t program_revision, const Query& query, bool optimize) const;
+    bool Answers(uint64_t program_revision, const Query& query, int flag_changes) const;
 
     uint64_t revision;
     std::weak_ptr<const uint64_t> watched;  // The program's present revision, while it lives.
     Request request;
-    bool optimized;
+    int flags;  // FlagChanges() when it was prepared.
     std::shared_ptr<const Plan> plan;
     std::vector<std::unique_ptr<Session>> idle;
   };

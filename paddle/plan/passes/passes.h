@@ -5,6 +5,9 @@
 
 namespace oarlock {
 
+// Removes dead code and, with `optimize`, runs the other passes, less those that FLAGS_skip_passes names.
+void RunPasses(Graph& graph, bool optimize);
+
 // Removes what no fetch, stored variable or stateful op depends on. It always runs: such ops need not be fed.
 void RemoveDeadCode(Graph& graph);
 

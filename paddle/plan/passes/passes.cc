@@ -1,0 +1,57 @@
+#include "paddle/plan/passes/passes.h"
+
+#include <algorithm>
+#include <iostream>
+#include <set>
+#include <sstream>
+
+#include "paddle/core/flags.h"
+#include "paddle/plan/listing.h"
+
+namespace oarlock {
+namespace {
+
+struct Pass {
+  const char* name;
+  void (*run)(Graph&);
+};
+
+constexpr Pass kPasses[] = {
+    {"copies", ForwardCopies},
+    {"constants", HoistConstants},
+    {"deferred_products", DeferProductsInLoops},
+    {"product_sums", FoldSumsIntoProducts},
+    {"elementwise_chains", FuseElementwiseChains},
+    {"independent_work", GroupIndependentWork},
+};
+
+std::set<std::string> SkippedPasses() {
+  std::set<std::string> skipped;
+  std::istringstream names(GetFlag("skip_passes").text);
+  for (std::string name; std::getline(names >> std::ws, name, ',');) {
+    if (std::ranges::none_of(kPasses, [&](const Pass& pass) { return name == pass.name; })) {
+      std::string known;
+      for (const Pass& pass : kPasses) known += Join({known.empty() ? "" : ", ", pass.name});
+      Fail({"FLAGS_skip_passes names '", name, "', which is not one of ", known});
+    }
+    skipped.insert(name);
+  }
+  return skipped;
+}
+
+}  // namespace
+
+void RunPasses(Graph& graph, bool optimize) {
+  const bool print = GetFlag("print_plans").text == "true";
+  const auto run = [&](const Pass& pass) {
+    pass.run(graph);
+    if (print) std::cerr << Join({"plan after ", pass.name, ":\n", Listing(graph)});
+  };
+  const std::set<std::string> skipped = SkippedPasses();
+  run({"dead_code", RemoveDeadCode});
+  for (const Pass& pass : kPasses) {
+    if (optimize && !skipped.contains(pass.name)) run(pass);
+  }
+}
+
+}  // namespace oarlock
