@@ -1,6 +1,7 @@
 // Joining tensors along an axis.
 #include "paddle/core/lod.h"
 #include "paddle/ops/ops.h"
+#include "paddle/program/cut.h"
 
 namespace oarlock {
 namespace {
@@ -83,7 +84,7 @@ class Concat final : public Joining {
   Output out_ = Out("Out");
 };
 
-class ConcatGradient final : public Joining {
+class ConcatGradient final : public Joining, public Cut {
  public:
   using Joining::Joining;
 
@@ -94,6 +95,9 @@ class ConcatGradient final : public Joining {
   }
 
   void Compute(Context& c) const override { Copy(c, parts_, c[whole_]); }
+
+  Input Whole() const override { return whole_; }
+  int CutAxis(const Context& c) const override { return Axis(c, c[whole_].dims().size()); }
 
   void Gradient(Backward& b) const override {
     Refs parts;

@@ -12,6 +12,7 @@ namespace oarlock {
 struct ChainStep::State : StepState {
   ShapeMemo shapes;
   std::vector<Map::Input> inputs;  // Their axes suit those shapes.
+  bool broadcasts = false;
 };
 
 ChainStep::ChainStep(std::vector<std::unique_ptr<OpStep>> members, size_t state, const Need& needs_elements,
@@ -96,32 +97,37 @@ bool ChainStep::InferMembers(Frame& frame, State& state) const {
   return true;
 }
 
-void ChainStep::Launch(const Frame& frame, std::span<Map::Input> inputs) const {
+// Gives the results their shapes. False if the members must run one by one.
+bool ChainStep::Shape(Frame& frame, State& state) const {
+  state.broadcasts = !ShapeByModels(frame);
+  if (!state.broadcasts || state.shapes.Recall(frame)) return true;
+  const bool fused = InferMembers(frame, state);
+  for (const ValueId value : inner_) frame.Release(value);
+  return fused;
+}
+
+void ChainStep::Launch(Frame& frame) const {
   if (computed_.empty()) return;
-  for (size_t i = 0; i < operands_.size(); ++i) inputs[i].tensor = &frame[operands_[i]].Get<Tensor>();
-  SmallList<Tensor*, kUsual> outputs(computed_.size());
-  for (size_t i = 0; i < computed_.size(); ++i) {
-    outputs[i] = frame[computed_[i]].GetMutable<Tensor>();
-    frame.resources.arena->Allocate(*outputs[i]);
+  const auto& state = frame.StateOf<State>(state_);
+  SmallList<Map::Input, kUsual> inputs(operands_.size());
+  for (size_t i = 0; i < operands_.size(); ++i) {
+    inputs[i] = {&frame[operands_[i]].Get<Tensor>(), state.broadcasts ? state.inputs[i].axis : 0};
   }
+  SmallList<Tensor*, kUsual> outputs(computed_.size());
+  for (size_t i = 0; i < computed_.size(); ++i) outputs[i] = frame[computed_[i]].GetMutable<Tensor>();
   frame.resources.device->Run(Map{&expression_, outputs[0]->type(), inputs, outputs});
 }
 
-void ChainStep::Run(Frame& frame) const {
-  if (!frame.inspect && ShapeByModels(frame)) {
-    SmallList<Map::Input, kUsual> inputs(operands_.size());
-    std::ranges::fill(inputs, Map::Input{});
-    return Launch(frame, inputs);
+bool ChainStep::Rehearse(Frame& frame) const {
+  if (!frame.inspect && Shape(frame, frame.StateOf<State>(state_))) {
+    for (const ValueId value : computed_) frame.resources.arena->Allocate(*frame[value].GetMutable<Tensor>());
+    Launch(frame);
+    return true;
   }
-  State& state = frame.StateOf<State>(state_);
-  if (!frame.inspect && state.shapes.Recall(frame)) return Launch(frame, state.inputs);
-  if (!frame.inspect && InferMembers(frame, state)) {
-    Launch(frame, state.inputs);
-  } else {
-    for (const auto& member : members_) frame.Release(member->node().outputs[0]);
-    for (const auto& member : members_) member->Run(frame);
-  }
+  for (const ValueId value : results_) frame.Release(value);
+  for (const auto& member : members_) member->Run(frame);
   for (const ValueId value : inner_) frame.Release(value);
+  return false;
 }
 
 }  // namespace oarlock

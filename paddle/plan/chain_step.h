@@ -16,7 +16,9 @@ class ChainStep final : public Step {
   ChainStep(std::vector<std::unique_ptr<OpStep>> members, size_t state, const Need& needs_elements,
             const Need& needs_shape);
 
-  void Run(Frame& frame) const override;
+  void Run(Frame& frame) const override { Rehearse(frame); }
+  bool Rehearse(Frame& frame) const override;
+  void Launch(Frame& frame) const override;
 
   // The results that the step releases itself.
   const std::vector<ValueId>& inner() const { return inner_; }
@@ -36,7 +38,7 @@ class ChainStep final : public Step {
 
   bool ShapeByModels(const Frame& frame) const;
   bool InferMembers(Frame& frame, State& state) const;
-  void Launch(const Frame& frame, std::span<Map::Input> inputs) const;
+  bool Shape(Frame& frame, State& state) const;
 
   std::vector<std::unique_ptr<OpStep>> members_;
   size_t state_;

@@ -18,6 +18,11 @@ struct Frame {
     if ((*this)[value].IsType<Tensor>()) resources.arena->Reclaim(*(*this)[value].GetMutable<Tensor>());
   }
 
+  void Retire(const std::vector<ValueId>& dying, const std::vector<ValueId>& emptied) const {
+    for (const ValueId value : dying) Release(value);
+    for (const ValueId value : emptied) Empty(value);
+  }
+
   template <typename State>
   State& StateOf(size_t index) {
     if (!states[index]) states[index] = std::make_unique<State>();

@@ -17,6 +17,7 @@ std::string Heading(const Graph& graph, const Node& node) {
     case Node::kProductSum: return "one product";
     case Node::kSideBySide: return "side by side";
     case Node::kChain: return "one pass";
+    case Node::kPartialProduct: return "partial product";
     case Node::kDeferredProduct: return "deferred product";
     case Node::kOp:
     case Node::kControlFlow: break;

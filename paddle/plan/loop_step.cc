@@ -29,8 +29,9 @@ bool LoopStep::Enter(Frame& frame, int64_t turns) const {
 void LoopStep::Run(Frame& frame) const {
   const std::vector<Carried>& carried = control_->node().carried;
   for (const Handover& entry : entries_) entry.Run(frame);
-  for (int64_t turns = 0; Enter(frame, turns); ++turns) {
-    RunSteps(body_, frame);
+  int64_t turns = 0;
+  for (; Enter(frame, turns); ++turns) {
+    turns_.RunTurn(frame, turns);
     for (const Carried& each : carried) {
       if (each.next == each.current) continue;
       frame.Release(each.current);
@@ -39,7 +40,8 @@ void LoopStep::Run(Frame& frame) const {
     if (frame.poll != nullptr) Poll(frame);
   }
   for (const Carried& each : carried) frame[each.final].MoveFrom(frame[each.current]);
-  for (const auto& step : body_) step->AfterLoop(frame);
+  turns_.End(frame, turns);
+  for (const auto& step : turns_.body()) step->AfterLoop(frame);
 }
 
 }  // namespace oarlock

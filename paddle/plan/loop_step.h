@@ -1,14 +1,15 @@
 #pragma once
 
 #include "paddle/plan/op_step.h"
+#include "paddle/plan/replay.h"
 
 namespace oarlock {
 
 // Runs a ControlFlow op's body in the same frame, and moves the carried values from turn to turn.
 class LoopStep final : public Step {
  public:
-  LoopStep(std::unique_ptr<OpStep> control, std::vector<Handover> entries, Steps body)
-      : control_(std::move(control)), entries_(std::move(entries)), body_(std::move(body)) {}
+  LoopStep(std::unique_ptr<OpStep> control, std::vector<Handover> entries, Replay turns)
+      : control_(std::move(control)), entries_(std::move(entries)), turns_(std::move(turns)) {}
 
   void Run(Frame& frame) const override;
 
@@ -17,7 +18,7 @@ class LoopStep final : public Step {
 
   std::unique_ptr<OpStep> control_;
   std::vector<Handover> entries_;
-  Steps body_;
+  Replay turns_;
 };
 
 }  // namespace oarlock

@@ -78,6 +78,24 @@ void OpStep::Run(Frame& frame) const {
   });
 }
 
+// Between Infer and Allocate. An output that has storage by then is a view, or was made by the shape function.
+bool OpStep::CanRepeat(const Frame& frame) const {
+  if (op_.Has(kView) || op_.Has(kStateful) || !updates_.empty()) return false;
+  return std::ranges::none_of(node_.outputs, [&](ValueId value) {
+    return frame[value].IsType<Tensor>() && frame[value].Get<Tensor>().IsInitialized();
+  });
+}
+
+bool OpStep::Rehearse(Frame& frame) const {
+  return With(frame, [&](Context& c) {
+    InferIn(frame, c);
+    const bool repeats = !c.finished() && CanRepeat(frame);
+    if (!c.finished()) AllocateIn(frame);
+    LaunchIn(frame, c);
+    return repeats;
+  });
+}
+
 void OpStep::Infer(Frame& frame) const {
   With(frame, [&](Context& c) { InferIn(frame, c); });
 }
@@ -86,9 +104,11 @@ void OpStep::Allocate(Frame& frame) const {
   With(frame, [&](Context& /*c*/) { AllocateIn(frame); });
 }
 
-void OpStep::Prepare(Frame& frame) const {
+bool OpStep::Prepare(Frame& frame) const {
   Infer(frame);
+  const bool repeats = CanRepeat(frame);
   Allocate(frame);
+  return repeats;
 }
 
 Work OpStep::Estimate(Frame& frame) const {

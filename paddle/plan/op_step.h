@@ -12,7 +12,8 @@ class OpStep final : public KernelStep {
          std::vector<Handover> updates, std::vector<Donation> donations, size_t first_memo);
 
   void Run(Frame& frame) const override;
-  void Prepare(Frame& frame) const override;
+  bool Rehearse(Frame& frame) const override;
+  bool Prepare(Frame& frame) const override;
   Work Estimate(Frame& frame) const override;
   void Launch(Frame& frame) const override;
 
@@ -34,6 +35,7 @@ class OpStep final : public KernelStep {
   }
 
  private:
+  bool CanRepeat(const Frame& frame) const;
   void InferIn(Frame& frame, Context& c) const;
   void AllocateIn(Frame& frame) const;
   void LaunchIn(Frame& frame, Context& c) const;

@@ -6,6 +6,7 @@
 #include "paddle/plan/deferred_product_step.h"
 #include "paddle/plan/loop_step.h"
 #include "paddle/plan/op_step.h"
+#include "paddle/plan/partial_product_step.h"
 #include "paddle/plan/passes/passes.h"
 #include "paddle/plan/product_step.h"
 #include "paddle/plan/side_by_side_step.h"
@@ -135,16 +136,20 @@ class Lowering {
         currents.push_back(carried.current);
         nexts.push_back(carried.next);
       }
-      return std::make_unique<LoopStep>(MakeOpStep(node), std::move(entries), Lower(node.body, currents, nexts));
+      Steps body = Lower(node.body, currents, nexts);
+      return std::make_unique<LoopStep>(MakeOpStep(node), std::move(entries), Replay(node, std::move(body), state_count_++));
     }
     if (node.kind == Node::kDeferredProduct) {
       return std::make_unique<DeferredProductStep>(node, MakeOpStep(node.body[0]), MakeOpStep(node.body[1], dying));
+    }
+    if (node.kind == Node::kPartialProduct) {
+      return std::make_unique<PartialProductStep>(MakeOpStep(node.body[0]), MakeOpStep(node.body[1]), uses_, state_count_++);
     }
     if (node.kind != Node::kSideBySide) return MakeKernelStep(node);
     std::vector<std::unique_ptr<KernelStep>> parts;
     parts.reserve(node.body.size());
     for (const Node& part : node.body) parts.push_back(MakeKernelStep(part));
-    return std::make_unique<SideBySideStep>(std::move(parts));
+    return std::make_unique<SideBySideStep>(std::move(parts), state_count_++);
   }
 
   const Graph& graph_;

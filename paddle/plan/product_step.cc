@@ -8,6 +8,7 @@ namespace oarlock {
 struct ProductStep::State : StepState {
   ShapeMemo shapes;
   Gemm gemm{};  // For those shapes.
+  Work work;
   bool joined = false;
 };
 
@@ -42,7 +43,7 @@ bool ProductStep::Join(Frame& frame, Gemm& gemm) const {
   return true;
 }
 
-void ProductStep::Prepare(Frame& frame) const {
+bool ProductStep::Prepare(Frame& frame) const {
   State& state = frame.StateOf<State>(state_);
   state.joined = !frame.inspect && state.shapes.Recall(frame);
   if (!state.joined) {
@@ -50,9 +51,13 @@ void ProductStep::Prepare(Frame& frame) const {
     if (sum_) sum_->Infer(frame);
     state.joined = Join(frame, state.gemm);
     state.joined ? state.shapes.Note(frame, inputs_, results_) : product_->Allocate(frame);
+    state.work = product_->Estimate(frame);
   }
   if (state.joined || sum_) (sum_ ? sum_ : product_)->Allocate(frame);
+  return state.joined;
 }
+
+Work ProductStep::Estimate(Frame& frame) const { return frame.StateOf<State>(state_).work; }
 
 void ProductStep::Launch(Frame& frame) const {
   State& state = frame.StateOf<State>(state_);
@@ -71,9 +76,10 @@ void ProductStep::Launch(Frame& frame) const {
   product_->With(frame, [&](Context& c) { c.device().Run(gemm); });
 }
 
-void ProductStep::Run(Frame& frame) const {
-  Prepare(frame);
+bool ProductStep::Rehearse(Frame& frame) const {
+  const bool repeats = Prepare(frame);
   Launch(frame);
+  return repeats;
 }
 
 }  // namespace oarlock

@@ -10,9 +10,10 @@ class ProductStep final : public KernelStep {
  public:
   ProductStep(std::unique_ptr<OpStep> product, std::unique_ptr<OpStep> sum, size_t state);
 
-  void Run(Frame& frame) const override;
-  void Prepare(Frame& frame) const override;
-  Work Estimate(Frame& frame) const override { return product_->Estimate(frame); }
+  void Run(Frame& frame) const override { Rehearse(frame); }
+  bool Rehearse(Frame& frame) const override;
+  bool Prepare(Frame& frame) const override;
+  Work Estimate(Frame& frame) const override;
   void Launch(Frame& frame) const override;
 
  private:

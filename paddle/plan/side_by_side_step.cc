@@ -4,6 +4,10 @@
 
 namespace oarlock {
 
+struct SideBySideStep::State : StepState {
+  int threads = 1;
+};
+
 int SideBySideStep::ThreadsToUse(Frame& frame, int available) const {
   const auto threads = static_cast<size_t>(std::min<int64_t>(available, std::ssize(parts_)));
   int64_t in_turn = 0;
@@ -21,14 +25,17 @@ int SideBySideStep::ThreadsToUse(Frame& frame, int available) const {
   return busiest >= kCyclesPerThread / 4 && busiest <= in_turn + in_turn / 8 ? static_cast<int>(threads) : 1;
 }
 
-void SideBySideStep::Run(Frame& frame) const {
+bool SideBySideStep::Rehearse(Frame& frame) const {
   const int available = frame.inspect ? 1 : MaxThreads();
-  if (available == 1) {
-    for (const auto& part : parts_) part->Run(frame);
-    return;
-  }
-  for (const auto& part : parts_) part->Prepare(frame);
-  const int threads = ThreadsToUse(frame, available);
+  bool repeats = true;
+  for (const auto& part : parts_) repeats &= available == 1 ? part->Rehearse(frame) : part->Prepare(frame);
+  frame.StateOf<State>(state_).threads = available == 1 ? 1 : ThreadsToUse(frame, available);
+  if (available > 1) Launch(frame);
+  return repeats;
+}
+
+void SideBySideStep::Launch(Frame& frame) const {
+  const int threads = frame.StateOf<State>(state_).threads;
   OnThreads(threads, [&](int thread) {
     for (size_t i = thread; i < parts_.size(); i += threads) parts_[i]->Launch(frame);
   });

@@ -10,6 +10,13 @@ class Step {
  public:
   virtual ~Step() = default;
   virtual void Run(Frame& frame) const = 0;
+  // Runs, and tells whether Launch would do for other inputs of these types, shapes and LoD.
+  virtual bool Rehearse(Frame& frame) const {
+    Run(frame);
+    return false;
+  }
+  // The arithmetic alone, into results that have their shapes and storage.
+  virtual void Launch(Frame& /*frame*/) const {}
   // Called when the loop whose body has this step ends.
   virtual void AfterLoop(Frame& /*frame*/) const {}
 
@@ -19,21 +26,19 @@ class Step {
 
 using Steps = std::vector<std::unique_ptr<Step>>;
 
-inline void RunSteps(const Steps& steps, Frame& frame) {
+inline void RunSteps(std::span<const std::unique_ptr<Step>> steps, Frame& frame) {
   for (const auto& step : steps) {
     step->Run(frame);
-    for (const ValueId value : step->dying) frame.Release(value);
-    for (const ValueId value : step->emptied) frame.Empty(value);
+    frame.Retire(step->dying, step->emptied);
   }
 }
 
 // A step whose bookkeeping can be done apart from its arithmetic.
 class KernelStep : public Step {
  public:
-  // Checks the inputs, works out the outputs' shapes and allocates them.
-  virtual void Prepare(Frame& frame) const = 0;
+  // Checks the inputs, works out the outputs' shapes and allocates them. It returns what Rehearse would.
+  virtual bool Prepare(Frame& frame) const = 0;
   virtual Work Estimate(Frame& frame) const = 0;
-  virtual void Launch(Frame& frame) const = 0;
 };
 
 // Gives one value the contents of another, which may be kNoValue.

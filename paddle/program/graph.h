@@ -37,6 +37,7 @@ struct Node {
     kProductSum,       // `body` is a Product, then the addition that alone uses it.
     kSideBySide,       // `body` is nodes that do not depend on each other.
     kChain,            // `body` is elementwise ops that run as one.
+    kPartialProduct,   // `body` is a Product, then the Cut that alone uses it, some of whose parts are not used.
     kDeferredProduct,  // `body` is a Product, then the addition of it to a total that the loop around it carries.
   };
 

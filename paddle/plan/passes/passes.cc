@@ -20,6 +20,7 @@ constexpr Pass kPasses[] = {
     {"copies", ForwardCopies},
     {"constants", HoistConstants},
     {"deferred_products", DeferProductsInLoops},
+    {"partial_products", NarrowProducts},
     {"product_sums", FoldSumsIntoProducts},
     {"elementwise_chains", FuseElementwiseChains},
     {"independent_work", GroupIndependentWork},

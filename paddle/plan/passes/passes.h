@@ -20,6 +20,9 @@ void HoistConstants(Graph& graph);
 // Finds the products that a loop only adds up, such as weights' gradients, so that many turns' make one GEMM.
 void DeferProductsInLoops(Graph& graph);
 
+// Leaves out the columns of a product that nothing uses, such as the gradient of the data in [data, state] W.
+void NarrowProducts(Graph& graph);
+
 // Joins connected elementwise ops, so that they make one pass over memory and keep no intermediate results.
 void FuseElementwiseChains(Graph& graph);
 

@@ -1,0 +1,198 @@
+#include "paddle/plan/replay.h"
+
+#include <unordered_map>
+#include <utility>
+
+namespace oarlock {
+namespace {
+
+// Beside a larger result the bookkeeping is nothing, and its buffer is better shared with other values.
+constexpr size_t kLargestKept = size_t{16} * 1024;
+constexpr int64_t kLongestPause = 64;
+
+// Stands in for the frame's device, to find the ops whose shapes may depend on elements: they read them on the host.
+class HostReads final : public Device {
+ public:
+  explicit HostReads(Frame& frame) : slot_(frame.resources.device), device_(*std::exchange(slot_, this)) {}
+  ~HostReads() override { slot_ = &device_; }
+  HostReads(const HostReads&) = delete;
+  HostReads& operator=(const HostReads&) = delete;
+
+  bool any() const { return any_; }
+
+  Allocator& allocator() override { return device_.allocator(); }
+  void Fill(Tensor& tensor, const void* value, DType type) override { device_.Fill(tensor, value, type); }
+  void Upload(const void* from, void* to, size_t bytes) override { device_.Upload(from, to, bytes); }
+  const Tensor& OnHost(const Tensor& tensor) override {
+    any_.store(true, std::memory_order_relaxed);
+    return device_.OnHost(tensor);
+  }
+
+ private:
+  Device*& slot_;
+  Device& device_;
+  std::atomic<bool> any_ = false;
+};
+
+// A tensor's type, shape and LoD, and whether it has elements.
+struct Form {
+  Form(ValueId id, const Tensor& tensor) : value(id), filled(tensor.IsInitialized()) {
+    model.Resize(tensor.dims()).set_type(tensor.type());
+    model.ShareLoDWith(tensor);
+  }
+
+  bool Holds(const Frame& frame) const {
+    if (TypeOf(frame[value]) != model.type()) return false;
+    const Tensor& tensor = frame[value].Get<Tensor>();
+    if (tensor.dims() != model.dims() || tensor.NumLevels() != model.NumLevels()) return false;
+    return model.NumLevels() == 0 || &tensor.lod() == &model.lod() || tensor.lod() == model.lod();
+  }
+
+  // Last turn's buffer serves again, unless it has been moved away or something else refers to it.
+  void Restore(const Frame& frame) const {
+    Tensor& tensor = *frame[value].GetMutable<Tensor>();
+    if (tensor.OwnsStorageAlone()) return;
+    tensor = model;
+    if (filled) frame.resources.arena->Allocate(tensor);
+  }
+
+  ValueId value;
+  bool filled;
+  Tensor model;
+};
+
+}  // namespace
+
+struct Replay::Record {
+  bool repeats = false;
+  std::vector<Form> inputs;  // Those that no repeating step makes.
+  std::vector<Form> results;
+  std::vector<ValueId> dying, emptied;  // Likewise.
+};
+
+struct Replay::State : StepState {
+  bool Keeps(const Local& local) const { return local.maker != kCarried && records[local.maker].repeats; }
+
+  std::vector<Record> records;
+  bool holds_buffers = false;
+  bool valid = false;
+  bool short_loop = true;  // When it last ran.
+  int64_t next_recording = 0;
+  int64_t pause = 0;  // In turns. It grows while recordings go unused.
+};
+
+Replay::Replay(const Node& loop, Steps body, size_t state)
+    : body_(std::move(body)), links_(body_.size()), state_(state) {
+  std::unordered_map<ValueId, int> makers;
+  for (const Carried& carried : loop.carried) makers[carried.current] = kCarried;
+  const auto locals = [&](std::vector<ValueId> values) {
+    std::ranges::sort(values);
+    values.erase(std::unique(values.begin(), values.end()), values.end());
+    std::vector<Local> found;
+    for (const ValueId value : values) {
+      if (const auto maker = makers.find(value); maker != makers.end()) found.push_back({value, maker->second});
+    }
+    return found;
+  };
+  for (size_t i = 0; i < body_.size(); ++i) {
+    std::vector<ValueId> inputs;
+    ForEachUse(loop.body[i], [&](ValueId value) { inputs.push_back(value); });
+    links_[i].inputs = locals(std::move(inputs));
+    ForEachResult(loop.body[i], [&](ValueId value) {
+      links_[i].results.push_back(value);
+      makers[value] = static_cast<int>(i);
+    });
+    links_[i].dying = locals(body_[i]->dying);
+    links_[i].emptied = locals(body_[i]->emptied);
+  }
+}
+
+void Replay::RecordStep(Frame& frame, State& state, size_t index) const {
+  const Links& links = links_[index];
+  Record& record = state.records[index];
+  record.inputs.clear();
+  record.results.clear();
+  bool tensors = true;
+  for (const Local& input : links.inputs) {
+    tensors &= frame[input.value].IsType<Tensor>();
+    if (tensors && !state.Keeps(input)) record.inputs.emplace_back(input.value, frame[input.value].Get<Tensor>());
+  }
+  const HostReads reads(frame);
+  record.repeats = body_[index]->Rehearse(frame) && tensors && !reads.any();
+  for (const ValueId value : links.results) {
+    if (!record.repeats || !frame[value].IsInitialized()) continue;
+    record.repeats = frame[value].IsType<Tensor>() && Bytes(frame[value].Get<Tensor>()) <= kLargestKept;
+    if (record.repeats) record.results.emplace_back(value, frame[value].Get<Tensor>());
+  }
+}
+
+void Replay::RecordTurn(Frame& frame, State& state) const {
+  state.records.resize(body_.size());
+  state.holds_buffers = state.valid = true;
+  for (size_t i = 0; i < body_.size(); ++i) {
+    RecordStep(frame, state, i);
+    Record& record = state.records[i];
+    for (const auto& [list, all] :
+         {std::pair{&record.dying, &links_[i].dying}, std::pair{&record.emptied, &links_[i].emptied}}) {
+      list->clear();
+      for (const Local& local : *all) {
+        if (!state.Keeps(local)) list->push_back(local.value);
+      }
+    }
+    frame.Retire(record.dying, record.emptied);
+  }
+}
+
+bool Replay::RepeatTurn(Frame& frame, State& state) const {
+  const size_t count = body_.size();
+  for (size_t i = 0; i < count; ++i) {
+    const Record& record = state.records[i];
+    if (!record.repeats) {
+      body_[i]->Run(frame);
+    } else if (std::ranges::all_of(record.inputs, [&](const Form& input) { return input.Holds(frame); })) {
+      for (const Form& result : record.results) result.Restore(frame);
+      body_[i]->Launch(frame);
+    } else {
+      Forget(frame, state, i);
+      RunSteps(std::span(body_).subspan(i), frame);
+      return false;
+    }
+    frame.Retire(record.dying, record.emptied);
+  }
+  return true;
+}
+
+void Replay::Forget(const Frame& frame, State& state, size_t first) const {
+  for (size_t i = first; i < body_.size(); ++i) {
+    if (!state.records[i].repeats) continue;
+    for (const Form& result : state.records[i].results) frame.Release(result.value);
+  }
+  state.holds_buffers = first > 0;
+}
+
+void Replay::RunTurn(Frame& frame, int64_t turn) const {
+  auto& state = frame.StateOf<State>(state_);
+  if (turn == 0) {
+    // What lies outside the loop may have other shapes now. A branch, which has one turn, is never recorded.
+    state.holds_buffers = state.valid = false;
+    state.next_recording = state.short_loop ? 2 : 0;
+    state.pause = 0;
+  }
+  if (state.valid) {
+    state.valid = RepeatTurn(frame, state);
+    state.pause = state.valid ? 0 : std::min(2 * state.pause + 1, kLongestPause);
+    state.next_recording = turn + state.pause;
+    return;
+  }
+  if (state.holds_buffers) Forget(frame, state, 0);
+  turn >= state.next_recording && !frame.inspect ? RecordTurn(frame, state) : RunSteps(body_, frame);
+}
+
+void Replay::End(Frame& frame, int64_t turns) const {
+  if (turns == 0) return;
+  auto& state = frame.StateOf<State>(state_);
+  if (state.holds_buffers) Forget(frame, state, 0);
+  state.short_loop = turns < 3;
+}
+
+}  // namespace oarlock

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "paddle/plan/step.h"
+
+namespace oarlock {
+
+// Runs a loop's turns. Small ops spend longer on shapes and buffers than on arithmetic, so one turn is recorded, and
+// while the shapes stay as they were, later turns only launch the kernels, into the buffers that they had before.
+class Replay {
+ public:
+  // The body has one step for each node of the loop's.
+  Replay(const Node& loop, Steps body, size_t state);
+
+  const Steps& body() const { return body_; }
+
+  void RunTurn(Frame& frame, int64_t turn) const;
+  // Call it once the last turn's results have been moved out.
+  void End(Frame& frame, int64_t turns) const;
+
+ private:
+  struct Record;
+  struct State;
+
+  // A value that belongs to one turn, and the step that makes it; kCarried if it comes from the turn before.
+  struct Local {
+    ValueId value;
+    int maker;
+  };
+  static constexpr int kCarried = -1;
+
+  struct Links {
+    std::vector<Local> inputs, dying, emptied;
+    std::vector<ValueId> results;
+  };
+
+  void RecordTurn(Frame& frame, State& state) const;
+  void RecordStep(Frame& frame, State& state, size_t index) const;
+  // False if some shape had changed.
+  bool RepeatTurn(Frame& frame, State& state) const;
+  // Releases the buffers that the steps from `first` on have kept.
+  void Forget(const Frame& frame, State& state, size_t first) const;
+
+  Steps body_;
+  std::vector<Links> links_;
+  size_t state_;
+};
+
+}  // namespace oarlock
