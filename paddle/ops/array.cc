@@ -15,7 +15,7 @@ Tensor& EntryForWrite(const Context& c, TensorArray& array, int64_t index) {
   if (index < 0 || index > std::ssize(array) + kLargestGap) {
     Fail({"the index ", index, " is outside an array of ", array.size(), " tensors"}, ErrorCode::kOutOfRange);
   }
-  if (index >= std::ssize(array)) array.resize(index + 1);
+  while (index >= std::ssize(array)) array.emplace_back();
   return array[index];
 }
 

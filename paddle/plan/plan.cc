@@ -137,13 +137,15 @@ class Lowering {
         nexts.push_back(carried.next);
       }
       Steps body = Lower(node.body, currents, nexts);
-      return std::make_unique<LoopStep>(MakeOpStep(node), std::move(entries), Replay(node, std::move(body), state_count_++));
+      return std::make_unique<LoopStep>(MakeOpStep(node), std::move(entries),
+                                        Replay(node, std::move(body), state_count_++));
     }
     if (node.kind == Node::kDeferredProduct) {
       return std::make_unique<DeferredProductStep>(node, MakeOpStep(node.body[0]), MakeOpStep(node.body[1], dying));
     }
     if (node.kind == Node::kPartialProduct) {
-      return std::make_unique<PartialProductStep>(MakeOpStep(node.body[0]), MakeOpStep(node.body[1]), uses_, state_count_++);
+      return std::make_unique<PartialProductStep>(MakeOpStep(node.body[0]), MakeOpStep(node.body[1]), uses_,
+                                                  state_count_++);
     }
     if (node.kind != Node::kSideBySide) return MakeKernelStep(node);
     std::vector<std::unique_ptr<KernelStep>> parts;

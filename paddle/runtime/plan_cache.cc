@@ -50,10 +50,12 @@ std::shared_ptr<PlanCache::Entry> PlanCache::Find(const ProgramDesc& program, co
       Entry{program.Revision(), program.WatchRevision(), std::move(request), flags, std::move(plan)});
   lock.lock();
 
-  // Plans for earlier flags, for programs that are gone or for this one's earlier revisions can never be asked for again.
+  // Plans for earlier flags, for programs that are gone or for this one's earlier revisions can never be asked for
+  // again.
   std::erase_if(entries_, [&](const std::shared_ptr<Entry>& entry) {
     const auto watched = entry->watched.lock();
-    return !watched || entry->flags != flags || (watched == fresh->watched.lock() && entry->revision != fresh->revision);
+    return !watched || entry->flags != flags ||
+           (watched == fresh->watched.lock() && entry->revision != fresh->revision);
   });
   if (entries_.size() == kCapacity) entries_.erase(entries_.begin());
   return entries_.emplace_back(std::move(fresh));

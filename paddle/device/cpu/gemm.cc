@@ -3,6 +3,7 @@
 #include "paddle/device/cpu/gemm.h"
 
 #include "paddle/device/cpu/cpu_device.h"
+#include "paddle/device/cpu/thin_products.h"
 #include "paddle/device/threads.h"
 
 namespace oarlock::cpu {
@@ -28,11 +29,7 @@ Panels PanelsFor(const Gemm& gemm, const PanelLayout& layout, int64_t rows, Scra
 
 namespace {
 
-void Multiply(const Gemm& gemm) {
-  if (gemm.n == 1 && gemm.a.column_stride == 1 && gemm.b.row_stride == 1) {
-    return ParallelFor(gemm.m, gemm.m * (gemm.k / 8 + 4),
-                       [&](int64_t begin, int64_t end) { MultiplyVector(gemm, begin, end); });
-  }
+void MultiplyByPanels(const Gemm& gemm) {
   const PanelLayout layout(gemm.type, gemm.k, gemm.n);
   Scratch scratch;
   const bool steady = gemm.b_storage != nullptr && gemm.memo != nullptr && gemm.b_storage->InSteadyUse();
@@ -54,6 +51,21 @@ void Multiply(const Gemm& gemm) {
     ParallelFor(count, cycles,
                 [&](int64_t begin, int64_t end) { MultiplyPanels(gemm, panels, 0, gemm.m, begin, end); });
   }
+}
+
+// A packed copy is worth finding if the matrix is large, or its rows would straddle cache lines many times.
+bool IsReadInPlace(const Gemm& gemm) {
+  const int64_t row_bytes = gemm.b.row_stride * static_cast<int64_t>(SizeOfType(gemm.type));
+  const bool aligned = (reinterpret_cast<uintptr_t>(gemm.b.data) | row_bytes) % Allocator::kAlignment == 0;
+  return gemm.b.column_stride == 1 && gemm.k * gemm.n <= (aligned ? 16384 : 2048);
+}
+
+inline void Multiply(const Gemm& gemm) {
+  if (gemm.n == 1 && gemm.a.column_stride == 1 && gemm.b.row_stride == 1) {
+    return ParallelFor(gemm.m, gemm.m * (gemm.k / 8 + 4),
+                       [&](int64_t begin, int64_t end) { MultiplyVector(gemm, begin, end); });
+  }
+  gemm.m == 1 && IsReadInPlace(gemm) ? MultiplyRow(gemm) : MultiplyByPanels(gemm);
 }
 
 // Product `index` of a batch.

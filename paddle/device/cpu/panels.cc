@@ -208,35 +208,10 @@ void MultiplyBlocks(const Gemm& gemm, const Panels& b, int64_t row_begin, int64_
   }
 }
 
-template <typename T>
-void MultiplyDots(const Gemm& gemm, int64_t row_begin, int64_t row_end) {
-  const auto* b = static_cast<const T*>(gemm.b.data);
-  const auto* addend = static_cast<const T*>(gemm.addend);
-  const int64_t depth = gemm.k;
-  const auto alpha = static_cast<T>(gemm.alpha);
-  for (int64_t row = row_begin; row < row_end; ++row) {
-    const T* a = static_cast<const T*>(gemm.a.data) + row * gemm.a.row_stride;
-    Vec<T> sum = Splat(T{0});
-    Vec<T> other = sum;  // The two take turns.
-    ForEachVector<T>(depth, [&](int64_t i, int64_t lanes) OARLOCK_INLINE {
-      const Vec<T> next = hn::MulAdd(Load(a + i, lanes), Load(b + i, lanes), other);
-      other = sum;
-      sum = next;
-    });
-    static_cast<T*>(gemm.c)[row * gemm.c_stride] =
-        alpha * SumOf(sum + other) + (addend ? addend[row * gemm.addend_stride] : T{0});
-  }
-}
-
 void MultiplyPanelsImpl(const Gemm& gemm, const Panels& b, int64_t row_begin, int64_t row_end, int64_t panel_begin,
                         int64_t panel_end) {
   if (gemm.type == DType::FP32) return MultiplyBlocks<float>(gemm, b, row_begin, row_end, panel_begin, panel_end);
   MultiplyBlocks<double>(gemm, b, row_begin, row_end, panel_begin, panel_end);
-}
-
-void MultiplyVectorImpl(const Gemm& gemm, int64_t row_begin, int64_t row_end) {
-  if (gemm.type == DType::FP32) return MultiplyDots<float>(gemm, row_begin, row_end);
-  MultiplyDots<double>(gemm, row_begin, row_end);
 }
 
 void PackImpl(DType type, const Matrix& b, int64_t depth, int64_t column, int64_t columns, void* to) {
@@ -256,7 +231,6 @@ HWY_AFTER_NAMESPACE();
 namespace oarlock::cpu {
 
 HWY_EXPORT(MultiplyPanelsImpl);
-HWY_EXPORT(MultiplyVectorImpl);
 HWY_EXPORT(PackImpl);
 HWY_EXPORT(LanesAndWidth);
 
@@ -290,10 +264,6 @@ Panels PanelLayout::InPlace(const Matrix& b, void* rest) const {
 void MultiplyPanels(const Gemm& gemm, const Panels& b, int64_t row_begin, int64_t row_end, int64_t panel_begin,
                     int64_t panel_end) {
   HWY_DYNAMIC_DISPATCH(MultiplyPanelsImpl)(gemm, b, row_begin, row_end, panel_begin, panel_end);
-}
-
-void MultiplyVector(const Gemm& gemm, int64_t row_begin, int64_t row_end) {
-  HWY_DYNAMIC_DISPATCH(MultiplyVectorImpl)(gemm, row_begin, row_end);
 }
 
 }  // namespace oarlock::cpu

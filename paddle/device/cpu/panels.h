@@ -46,7 +46,4 @@ constexpr int64_t kTileRows = 6;
 void MultiplyPanels(const Gemm& gemm, const Panels& b, int64_t row_begin, int64_t row_end, int64_t panel_begin,
                     int64_t panel_end);
 
-// Those rows of a product with one column, where each row of A and the column of B are contiguous.
-void MultiplyVector(const Gemm& gemm, int64_t row_begin, int64_t row_end);
-
 }  // namespace oarlock::cpu

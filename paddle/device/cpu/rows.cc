@@ -11,20 +11,29 @@
 HWY_BEFORE_NAMESPACE();
 namespace oarlock::cpu::HWY_NAMESPACE {
 
-void CopyRowsImpl(const RowCopy& copy) {
-  using Word = uint32_t;
-  const auto [source, target, bytes, rows, from_pitch, to_pitch] = copy;
-  const auto* from = static_cast<const char*>(source);
-  auto* to = static_cast<char*>(target);
-  const auto offsets = reinterpret_cast<intptr_t>(from) | reinterpret_cast<intptr_t>(to) | from_pitch | to_pitch;
-  if (HWY_MEM_OPS_MIGHT_FAULT || bytes > 1024 || (bytes | offsets) % sizeof(Word) != 0) {
-    for (int64_t row = 0; row < rows; ++row) std::memcpy(to + row * to_pitch, from + row * from_pitch, bytes);
-    return;
+// Rows of at least kBytes, in pieces of that size. A row's last piece overlaps the one before, which spares a mask.
+template <int64_t kBytes>
+HWY_INLINE void CopyInPieces(const RowCopy& copy) {
+  if constexpr (kBytes > 1) {
+    if (copy.bytes < kBytes) return CopyInPieces<kBytes / 2>(copy);
   }
+  const hn::CappedTag<uint8_t, kBytes> d;
+  const auto [source, target, bytes, rows, from_pitch, to_pitch] = copy;
+  const auto* from = static_cast<const uint8_t*>(source);
+  auto* to = static_cast<uint8_t*>(target);
+  const int64_t last = bytes - kBytes;
   for (int64_t row = 0; row < rows; ++row, from += from_pitch, to += to_pitch) {
-    ForEachVector<Word>(bytes / 4, [=](int64_t i, int64_t lanes) OARLOCK_INLINE {
-      Store(Load(reinterpret_cast<const Word*>(from) + i, lanes), reinterpret_cast<Word*>(to) + i, lanes);
-    });
+    for (int64_t i = 0; i < last; i += kBytes) hn::StoreU(hn::LoadU(d, from + i), d, to + i);
+    hn::StoreU(hn::LoadU(d, from + last), d, to + last);
+  }
+}
+
+void CopyRowsImpl(const RowCopy& copy) {
+  if (copy.bytes == 0) return;
+  if (copy.bytes <= 128 * kLanes<float>) return CopyInPieces<kLanes<uint8_t>>(copy);
+  for (int64_t row = 0; row < copy.rows; ++row) {
+    std::memcpy(static_cast<char*>(copy.to) + row * copy.to_pitch,
+                static_cast<const char*>(copy.from) + row * copy.from_pitch, copy.bytes);
   }
 }
 
@@ -36,7 +45,12 @@ void RepeatWords(const void* from, int64_t elements, int64_t times, void* target
     Word word;
     std::memcpy(&word, static_cast<const Word*>(from) + element, sizeof(word));
     // A whole vector may spill into the rows that are written next.
-    for (int64_t i = 0; i < times; i += kLanes<Word>) Store(Splat(word), to + i, end - (to + i));
+    const Vec<Word> repeated = Splat(word);
+    if (end - to >= times + kLanes<Word>) {
+      for (int64_t i = 0; i < times; i += kLanes<Word>) Store(repeated, to + i);
+    } else {
+      for (int64_t i = 0; i < times; i += kLanes<Word>) Store(repeated, to + i, end - (to + i));
+    }
   }
 }
 
