@@ -15,21 +15,36 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 thread_local int thread_limit = 0;
-thread_local Clock::time_point alone_until;
-thread_local Clock::time_point last_stall;
 
 // When other programs hold the cores, each meeting of a team costs a time slice, which may be a hundred times the work.
-// After two such stalls close together, this thread works alone for long enough that they are a small share.
-void NoteWait(Clock::time_point start, Clock::duration work) {
-  using std::chrono::milliseconds;
-  const Clock::time_point now = Clock::now();
-  const Clock::duration stall = now - start - work;
-  if (stall < std::max<Clock::duration>(milliseconds(1), work)) return;
-  if (start - std::max(last_stall, alone_until) < 4 * stall) {
-    alone_until = now + std::min<Clock::duration>(20 * stall, milliseconds(200));
+// After two such stalls close together this thread works alone for a while, and for longer each time that they go on.
+class BackOff {
+ public:
+  bool Alone(Clock::time_point now) const { return now < alone_until_; }
+
+  // `alone` is about what the work would have taken without the team.
+  void Note(Clock::time_point start, Clock::duration alone) {
+    using std::chrono::milliseconds;
+    const Clock::time_point now = Clock::now();
+    const Clock::duration stall = now - start - alone;
+    if (stall < milliseconds(1)) return;
+    const Clock::duration calm = start - std::max(last_stall_, alone_until_);
+    last_stall_ = now;
+    if (calm > 4 * stall) {
+      if (calm > milliseconds(50)) pause_ = {};
+      return;
+    }
+    pause_ = std::clamp<Clock::duration>(2 * pause_, milliseconds(25), milliseconds(400));
+    alone_until_ = now + pause_;
   }
-  last_stall = now;
-}
+
+ private:
+  Clock::time_point alone_until_;
+  Clock::time_point last_stall_;
+  Clock::duration pause_{};
+};
+
+thread_local BackOff back_off;
 
 // A forked child has none of the pool's threads and would wait for them for ever, so the pool is ended first.
 [[maybe_unused]] const int kForkHandler =
@@ -53,17 +68,18 @@ ThreadLimit::~ThreadLimit() { thread_limit = previous_; }
 
 void RunOnThreads(int count, void (*call)(const void*, int), const void* task) {
   const Clock::time_point start = Clock::now();
-  if (start < alone_until) {
+  if (back_off.Alone(start)) {
     const ThreadLimit alone(1);
     for (int i = 0; i < count; ++i) call(task, i);
     return;
   }
   std::exception_ptr failure;
   int failed = count;
-  std::atomic<Clock::rep> longest{0};
+  Clock::rep total = 0;
+  Clock::rep longest = 0;
   // The team always has its full size: libgomp ends the threads that a smaller team leaves out.
   const int team = MaxThreads();
-#pragma omp parallel num_threads(team)
+#pragma omp parallel num_threads(team) reduction(+ : total) reduction(max : longest)
   {
     const Clock::time_point begun = Clock::now();
     for (int i = omp_get_thread_num(); i < count; i += omp_get_num_threads()) {
@@ -77,10 +93,11 @@ void RunOnThreads(int count, void (*call)(const void*, int), const void* task) {
         }
       }
     }
-    const Clock::rep own = (Clock::now() - begun).count();
-    for (Clock::rep seen = longest; seen < own && !longest.compare_exchange_weak(seen, own);) continue;
+    total = longest = (Clock::now() - begun).count();
   }
-  NoteWait(start, Clock::duration(longest));
+  // The slowest thread is left out of the estimate, as it may have been interrupted.
+  const int busy = std::min(count, team);
+  if (busy > 1) back_off.Note(start, Clock::duration((total - longest) * busy / (busy - 1)));
   if (failure) std::rethrow_exception(failure);
 }
 

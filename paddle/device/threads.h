@@ -32,7 +32,8 @@ inline int ThreadsFor(int64_t cycles, int64_t parts) {
 
 void RunOnThreads(int count, void (*call)(const void*, int), const void* task);
 
-// Calls task(i) for each i below `count`, each on its own thread, and rethrows the exception of the lowest i.
+// Calls task(i) for each i below `count`, and rethrows the exception of the lowest i. Each has its own thread if cores
+// are free, so no task may wait for another.
 template <typename Task>
 void OnThreads(int count, const Task& task) {
   if (count == 1) return task(0);
