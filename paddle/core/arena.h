@@ -47,6 +47,16 @@ class Arena {
     variable.Clear();
   }
 
+  // Hands one in `share` of the free buffers of each size to another arena.
+  void Give(Arena& other, size_t share) {
+    for (size_t size_class = 0; size_class < free_.size(); ++size_class) {
+      std::vector<std::shared_ptr<Storage>>& free = free_[size_class];
+      for (size_t left = free.size() / share; left > 0; --left, free.pop_back()) {
+        other.free_[size_class].push_back(std::move(free.back()));
+      }
+    }
+  }
+
  private:
   [[gnu::noinline]] void Grow(int size_class) {
     free_[size_class].push_back(

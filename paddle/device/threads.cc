@@ -75,11 +75,11 @@ void RunOnThreads(int count, void (*call)(const void*, int), const void* task) {
   }
   std::exception_ptr failure;
   int failed = count;
-  Clock::rep total = 0;
-  Clock::rep longest = 0;
+  std::atomic<Clock::rep> total = 0;
+  std::atomic<Clock::rep> longest = 0;
   // The team always has its full size: libgomp ends the threads that a smaller team leaves out.
   const int team = MaxThreads();
-#pragma omp parallel num_threads(team) reduction(+ : total) reduction(max : longest)
+#pragma omp parallel num_threads(team)
   {
     const Clock::time_point begun = Clock::now();
     for (int i = omp_get_thread_num(); i < count; i += omp_get_num_threads()) {
@@ -93,7 +93,9 @@ void RunOnThreads(int count, void (*call)(const void*, int), const void* task) {
         }
       }
     }
-    total = longest = (Clock::now() - begun).count();
+    const Clock::rep own = (Clock::now() - begun).count();
+    total += own;
+    for (Clock::rep seen = longest; seen < own && !longest.compare_exchange_weak(seen, own);) continue;
   }
   // The slowest thread is left out of the estimate, as it may have been interrupted.
   const int busy = std::min(count, team);

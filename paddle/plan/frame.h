@@ -9,7 +9,7 @@ struct StepState {
   virtual ~StepState() = default;
 };
 
-// Everything that changes while a plan runs. Each running thread has its own.
+// Everything that changes while a plan runs. Each run has its own.
 struct Frame {
   Variable& operator[](ValueId value) const { return resources.values[value]; }
   void Release(ValueId value) const { resources.arena->Reclaim((*this)[value]); }
@@ -29,13 +29,17 @@ struct Frame {
     return static_cast<State&>(*states[index]);
   }
 
+  // Call it between turns of a loop. It throws if the run should end.
+  void Poll();
+
   Context::Resources resources;
-  std::vector<std::unique_ptr<StepState>> states;
+  std::span<std::unique_ptr<StepState>> states;
   Memo* memos = nullptr;
   bool inspect = false;  // Each op's results are traced or checked, so each runs alone.
   // Called a few times a second while a loop runs; it throws to end the run.
   void (*poll)() = nullptr;
   int64_t next_poll = 0;
+  const std::atomic<bool>* stopped = nullptr;  // Tells a thread that cannot poll to end the run.
 };
 
 }  // namespace oarlock

@@ -15,6 +15,7 @@ std::string Names(const Graph& graph, const std::vector<ValueId>& values) {
 std::string Heading(const Graph& graph, const Node& node) {
   switch (node.kind) {
     case Node::kProductSum: return "one product";
+    case Node::kLoopsSideBySide:
     case Node::kSideBySide: return "side by side";
     case Node::kChain: return "one pass";
     case Node::kPartialProduct: return "partial product";
@@ -23,6 +24,7 @@ std::string Heading(const Graph& graph, const Node& node) {
     case Node::kControlFlow: break;
   }
   const std::string call = Join({node.op->type(), "(", Names(graph, node.inputs), ")"});
+  if (node.replays) return call + ", with replay";
   return node.outputs.empty() ? call : Join({Names(graph, node.outputs), " = ", call});
 }
 

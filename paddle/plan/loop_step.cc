@@ -1,24 +1,8 @@
 #include "paddle/plan/loop_step.h"
 
-#include <ctime>
-
 #include "paddle/program/op_kinds.h"
 
 namespace oarlock {
-namespace {
-
-void Poll(Frame& frame) {
-  constexpr int64_t kIntervalMilliseconds = 50;
-  timespec time{};
-  clock_gettime(CLOCK_MONOTONIC_COARSE, &time);  // The fine clock would cost as much as a small op.
-  const int64_t now = time.tv_sec * 1000 + time.tv_nsec / 1000000;
-  if (now < frame.next_poll) return;
-  // The first look at the clock only starts the wait, so that short runs never poll.
-  if (frame.next_poll != 0) frame.poll();
-  frame.next_poll = now + kIntervalMilliseconds;
-}
-
-}  // namespace
 
 bool LoopStep::Enter(Frame& frame, int64_t turns) const {
   control_->Run(frame);
@@ -37,7 +21,7 @@ void LoopStep::Run(Frame& frame) const {
       frame.Release(each.current);
       frame[each.current].MoveFrom(frame[each.next]);
     }
-    if (frame.poll != nullptr) Poll(frame);
+    frame.Poll();
   }
   for (const Carried& each : carried) frame[each.final].MoveFrom(frame[each.current]);
   turns_.End(frame, turns);

@@ -12,6 +12,7 @@ class LoopStep final : public Step {
       : control_(std::move(control)), entries_(std::move(entries)), turns_(std::move(turns)) {}
 
   void Run(Frame& frame) const override;
+  Cost LastCost(Frame& frame) const override { return turns_.LastCost(frame); }
 
  private:
   bool Enter(Frame& frame, int64_t turns) const;

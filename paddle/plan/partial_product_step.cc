@@ -7,6 +7,7 @@ namespace oarlock {
 
 struct PartialProductStep::State : StepState {
   Gemm whole{};
+  Work work;
   int axis = 0;
   std::vector<Memo> memos;  // One for each part.
 };
@@ -23,6 +24,7 @@ bool PartialProductStep::CutsColumns(Frame& frame, State& state) const {
   const Tensor& whole = frame[product_->node().outputs[0]].Get<Tensor>();
   state.whole = product_->With(frame, [&](Context& c) { return product.Describe(c, whole); });
   state.axis = cut_->With(frame, [&](Context& c) { return cut.CutAxis(c); });
+  state.work = product_->Estimate(frame);
   state.memos.resize(used_.size());
   return state.whole.batch == 1 && Extent(whole.dims(), state.axis) == state.whole.n;
 }
@@ -43,6 +45,8 @@ bool PartialProductStep::Rehearse(Frame& frame) const {
   Launch(frame);
   return true;
 }
+
+Cost PartialProductStep::LastCost(Frame& frame) const { return Cost(frame.StateOf<State>(state_).work); }
 
 void PartialProductStep::Launch(Frame& frame) const {
   auto& state = frame.StateOf<State>(state_);

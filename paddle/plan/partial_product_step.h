@@ -12,6 +12,7 @@ class PartialProductStep final : public Step {
 
   void Run(Frame& frame) const override { Rehearse(frame); }
   bool Rehearse(Frame& frame) const override;
+  Cost LastCost(Frame& frame) const override;
   void Launch(Frame& frame) const override;
 
  private:

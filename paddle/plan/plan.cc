@@ -5,6 +5,7 @@
 #include "paddle/plan/chain_step.h"
 #include "paddle/plan/deferred_product_step.h"
 #include "paddle/plan/loop_step.h"
+#include "paddle/plan/loops_side_by_side_step.h"
 #include "paddle/plan/op_step.h"
 #include "paddle/plan/partial_product_step.h"
 #include "paddle/plan/passes/passes.h"
@@ -124,21 +125,30 @@ class Lowering {
     return step;
   }
 
+  // `whole` is the node at which the `dying` values die: the loop, or a group of loops.
+  std::unique_ptr<LoopStep> MakeLoopStep(const Node& loop, const Node& whole, const std::vector<ValueId>& dying) {
+    std::vector<Handover> entries;
+    std::vector<ValueId> currents;
+    std::vector<ValueId> nexts;
+    for (const Carried& carried : loop.carried) {
+      entries.push_back(HandOver(whole, dying, carried.initial, carried.current));
+      currents.push_back(carried.current);
+      nexts.push_back(carried.next);
+    }
+    Steps body = Lower(loop.body, currents, nexts);
+    Replay turns(loop, std::move(body), state_count_++);
+    return std::make_unique<LoopStep>(MakeOpStep(loop), std::move(entries), std::move(turns));
+  }
+
   std::unique_ptr<Step> MakeStep(const Node& node, const std::vector<ValueId>& dying,
                                  const std::vector<ValueId>& spent) {
     if (node.kind == Node::kOp && !IsPlainProduct(node)) return MakeOpStep(node, dying, spent);
-    if (node.kind == Node::kControlFlow) {
-      std::vector<Handover> entries;
-      std::vector<ValueId> currents;
-      std::vector<ValueId> nexts;
-      for (const Carried& carried : node.carried) {
-        entries.push_back(HandOver(node, dying, carried.initial, carried.current));
-        currents.push_back(carried.current);
-        nexts.push_back(carried.next);
-      }
-      Steps body = Lower(node.body, currents, nexts);
-      return std::make_unique<LoopStep>(MakeOpStep(node), std::move(entries),
-                                        Replay(node, std::move(body), state_count_++));
+    if (node.kind == Node::kControlFlow) return MakeLoopStep(node, node, dying);
+    if (node.kind == Node::kLoopsSideBySide) {
+      std::vector<std::unique_ptr<LoopStep>> loops;
+      loops.reserve(node.body.size());
+      for (const Node& loop : node.body) loops.push_back(MakeLoopStep(loop, node, dying));
+      return std::make_unique<LoopsSideBySideStep>(std::move(loops), state_count_++);
     }
     if (node.kind == Node::kDeferredProduct) {
       return std::make_unique<DeferredProductStep>(node, MakeOpStep(node.body[0]), MakeOpStep(node.body[1], dying));

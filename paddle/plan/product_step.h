@@ -14,6 +14,7 @@ class ProductStep final : public KernelStep {
   bool Rehearse(Frame& frame) const override;
   bool Prepare(Frame& frame) const override;
   Work Estimate(Frame& frame) const override;
+  Cost LastCost(Frame& frame) const override { return Cost(Estimate(frame)); }
   void Launch(Frame& frame) const override;
 
  private:

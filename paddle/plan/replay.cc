@@ -76,13 +76,13 @@ struct Replay::State : StepState {
   std::vector<Record> records;
   bool holds_buffers = false;
   bool valid = false;
-  bool short_loop = true;  // When it last ran.
+  int64_t turns = 0;  // When it last ran.
   int64_t next_recording = 0;
   int64_t pause = 0;  // In turns. It grows while recordings go unused.
 };
 
 Replay::Replay(const Node& loop, Steps body, size_t state)
-    : body_(std::move(body)), links_(body_.size()), state_(state) {
+    : body_(std::move(body)), links_(body_.size()), state_(state), allowed_(loop.replays) {
   std::unordered_map<ValueId, int> makers;
   for (const Carried& carried : loop.carried) makers[carried.current] = kCarried;
   const auto locals = [&](std::vector<ValueId> values) {
@@ -175,7 +175,7 @@ void Replay::RunTurn(Frame& frame, int64_t turn) const {
   if (turn == 0) {
     // What lies outside the loop may have other shapes now. A branch, which has one turn, is never recorded.
     state.holds_buffers = state.valid = false;
-    state.next_recording = state.short_loop ? 2 : 0;
+    state.next_recording = state.turns < 3 ? 2 : 0;
     state.pause = 0;
   }
   if (state.valid) {
@@ -185,14 +185,19 @@ void Replay::RunTurn(Frame& frame, int64_t turn) const {
     return;
   }
   if (state.holds_buffers) Forget(frame, state, 0);
-  turn >= state.next_recording && !frame.inspect ? RecordTurn(frame, state) : RunSteps(body_, frame);
+  allowed_&& turn >= state.next_recording && !frame.inspect ? RecordTurn(frame, state) : RunSteps(body_, frame);
 }
 
 void Replay::End(Frame& frame, int64_t turns) const {
-  if (turns == 0) return;
   auto& state = frame.StateOf<State>(state_);
-  if (state.holds_buffers) Forget(frame, state, 0);
-  state.short_loop = turns < 3;
+  if (turns > 0 && state.holds_buffers) Forget(frame, state, 0);
+  state.turns = turns;
+}
+
+Cost Replay::LastCost(Frame& frame) const {
+  Cost total;
+  for (const auto& step : body_) total.Add(step->LastCost(frame), frame.StateOf<State>(state_).turns);
+  return total;
 }
 
 }  // namespace oarlock

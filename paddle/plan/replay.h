@@ -16,6 +16,7 @@ class Replay {
   void RunTurn(Frame& frame, int64_t turn) const;
   // Call it once the last turn's results have been moved out.
   void End(Frame& frame, int64_t turns) const;
+  Cost LastCost(Frame& frame) const;
 
  private:
   struct Record;
@@ -43,6 +44,7 @@ class Replay {
   Steps body_;
   std::vector<Links> links_;
   size_t state_;
+  bool allowed_;
 };
 
 }  // namespace oarlock

@@ -1,9 +1,24 @@
 #pragma once
 
+#include "paddle/device/threads.h"
 #include "paddle/plan/frame.h"
 #include "paddle/program/graph.h"
 
 namespace oarlock {
+
+// Roughly the cycles that some work takes on one thread, and when it may use them all.
+struct Cost {
+  Cost() = default;
+  explicit Cost(const Work& work) : alone(work.cycles), shared(work.cycles / ThreadsFor(work.cycles, work.parts)) {}
+
+  void Add(const Cost& other, int64_t times = 1) {
+    alone += other.alone * times;
+    shared += other.shared * times;
+  }
+
+  int64_t alone = 0;
+  int64_t shared = 0;
+};
 
 // One instruction of a plan.
 class Step {
@@ -17,6 +32,8 @@ class Step {
   }
   // The arithmetic alone, into results that have their shapes and storage.
   virtual void Launch(Frame& /*frame*/) const {}
+  // Of the products in its last run.
+  virtual Cost LastCost(Frame& /*frame*/) const { return {}; }
   // Called when the loop whose body has this step ends.
   virtual void AfterLoop(Frame& /*frame*/) const {}
 

@@ -36,6 +36,7 @@ struct Node {
     kControlFlow,      // `body` is the sub-block, and may use any value made before the node.
     kProductSum,       // `body` is a Product, then the addition that alone uses it.
     kSideBySide,       // `body` is nodes that do not depend on each other.
+    kLoopsSideBySide,  // Likewise, for loops.
     kChain,            // `body` is elementwise ops that run as one.
     kPartialProduct,   // `body` is a Product, then the Cut that alone uses it, some of whose parts are not used.
     kDeferredProduct,  // `body` is a Product, then the addition of it to a total that the loop around it carries.
@@ -48,6 +49,7 @@ struct Node {
   std::vector<ValueId> outputs;
   std::vector<Node> body;
   std::vector<Carried> carried;
+  bool replays = false;  // A loop that may skip its shape functions while shapes repeat.
   // For a deferred product: where its factors wait, and the total as the loop leaves it.
   ValueId pending = kNoValue;
   ValueId total = kNoValue;

@@ -33,10 +33,11 @@ Session::Session(std::shared_ptr<const Plan> plan)
     : plan_(std::move(plan)),
       values_(plan_->graph().values.size()),
       memos_(plan_->memo_count()),
+      states_(plan_->state_count()),
       shared_(values_.size()) {
   frame_.resources = {values_.data(), &plan_->device()};
   frame_.memos = memos_.data();
-  frame_.states.resize(plan_->state_count());
+  frame_.states = states_;
   const Graph& graph = plan_->graph();
   std::vector<bool> seen(values_.size());
   for (const auto* list : {&graph.fetches, &graph.to_scope}) {

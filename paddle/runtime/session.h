@@ -38,6 +38,7 @@ class Session {
   std::shared_ptr<const Plan> plan_;
   std::vector<Variable> values_;
   std::vector<Memo> memos_;
+  std::vector<std::unique_ptr<StepState>> states_;
   Frame frame_;
   bool unfinished_ = false;      // Execute has left values behind.
   std::vector<ValueId> border_;  // The values that go in or come out.

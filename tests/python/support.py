@@ -1,5 +1,7 @@
 """What many tests need."""
 
+import contextlib
+
 import numpy as np
 
 from paddle import fluid
@@ -18,6 +20,17 @@ def start():
 def run(*fetches, **feed):
     """Runs the startup program and then the main one, once."""
     return start().run(feed=feed, fetch_list=list(fetches))
+
+
+@contextlib.contextmanager
+def flags(**values):
+    values = {f"FLAGS_{name}": value for name, value in values.items()}
+    previous = fluid.get_flags(list(values))
+    fluid.set_flags(values)
+    try:
+        yield
+    finally:
+        fluid.set_flags(previous)
 
 
 def randn(*shape):

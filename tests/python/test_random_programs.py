@@ -5,16 +5,28 @@ Set OARLOCK_RANDOM_PROGRAMS for a longer run.
 
 import os
 import random
+import re
 
 import numpy as np
 import pytest
 
 from paddle import fluid
 from paddle.fluid import layers
-from support import check_gradients, close, sequences, start
+from support import check_gradients, close, flags, sequences, start
 
 SEEDS = range(int(os.environ.get("OARLOCK_RANDOM_PROGRAMS", 150)))
 WIDTH = 3
+PASSES = [
+    "copies",
+    "constants",
+    "deferred_products",
+    "partial_products",
+    "product_sums",
+    "elementwise_chains",
+    "independent_work",
+    "independent_loops",
+    "replays",
+]
 
 
 class Generator:
@@ -34,6 +46,7 @@ class Generator:
         self.inputs = {name: fluid.data(name, shape, "float64", int(name == "words")) for name, shape in shapes.items()}
         for variable in self.inputs.values():
             variable.stop_gradient = False
+        self.tall = layers.concat([self.inputs["w"], self.inputs["w"] * 0.5])
         pool = [self.inputs["x"], layers.cos(self.inputs["x"])]
         self.array = layers.array_write(pool[1], self.number(0))
         self.statements(pool, depth=0, count=6)
@@ -53,6 +66,7 @@ class Generator:
                 lambda: layers.tanh(layers.mul(a, self.inputs["w"]) + self.inputs["b"]),
                 lambda: layers.sin(layers.matmul(a, self.inputs["w"], transpose_y=True) + b),
                 lambda: layers.tanh(layers.sums([layers.mul(each, self.inputs["w"]) for each in (a, b)])),
+                lambda: layers.tanh(layers.mul(layers.concat([a, layers.ones_like(b)], 1), self.tall)),
                 lambda: layers.sigmoid(a * b - layers.reduce_mean(a)),
                 lambda: layers.softmax(a) * b,
                 lambda: (a + b) * 0.5,
@@ -86,7 +100,7 @@ class Generator:
         return layers.reduce_mean(self.random.choice(pool)) > self.random.uniform(-0.3, 0.6)
 
     def loop(self, pool, depth):
-        turns = self.random.randrange(4)
+        turns = self.random.choice([0, 1, 2, 3, 5] if depth == 1 else [0, 1, 2, 4])
 
         def turn(i, *state):
             inner = self.body([*pool, *state], depth)
@@ -119,15 +133,24 @@ def test_gradients_equal_finite_differences(seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_the_optimised_plan_equals_the_plain_one(seed):
+def test_all_passes_each_alone_and_all_but_each_equal_the_plain_plan(seed):
     program = Generator(seed)
     gradients = fluid.gradients(program.loss, list(program.inputs.values()))
     fetches = program.results + [each for each in gradients if each is not None]
-    optimised = start().run(feed=program.feed, fetch_list=fetches)
-    fluid.set_flags({"FLAGS_optimize_plans": False})
-    try:
-        plain = start().run(feed=program.feed, fetch_list=fetches)
-    finally:
-        fluid.set_flags({"FLAGS_optimize_plans": True})
-    for got, want in zip(optimised, plain):
-        close(got, want, 1e-10)
+    executor = start()
+
+    def run(**settings):
+        with flags(**settings):
+            return executor.run(feed=program.feed, fetch_list=fetches)
+
+    plain = run(optimize_plans=False)
+    one = PASSES[seed % len(PASSES)]
+    for skipped in ([], [one], [other for other in PASSES if other != one]):
+        for got, want in zip(run(skip_passes=",".join(skipped)), plain):
+            close(got, want, 1e-10)
+
+
+def test_every_pass_is_compared(capfd):
+    with flags(print_plans=True):
+        start()
+    assert re.findall(r"plan after (\w+)", capfd.readouterr().err) == ["dead_code", *PASSES]

@@ -29,6 +29,35 @@ Panels PanelsFor(const Gemm& gemm, const PanelLayout& layout, int64_t rows, Scra
 
 namespace {
 
+// Each thread multiplies by some rows of B, and the partial sums are added. A weight that an update has just left in
+// the cores' caches, a share in each, then stays where it is.
+void MultiplyByDepths(const Gemm& gemm, int threads, int64_t panels) {
+  static const Expression kAddition(Term::Input(0) + Term::Input(1));
+  const auto size = static_cast<int64_t>(SizeOfType(gemm.type));
+  const int64_t bytes = gemm.m * gemm.n * size;
+  const Scratch partial((threads - 1) * bytes);
+  OnThreads(threads, [&](int thread) {
+    const int64_t begin = gemm.k * thread / threads;
+    Gemm own = gemm;
+    own.k = gemm.k * (thread + 1) / threads - begin;
+    own.a.data = static_cast<const char*>(gemm.a.data) + begin * gemm.a.column_stride * size;
+    own.b.data = static_cast<const char*>(gemm.b.data) + begin * gemm.b.row_stride * size;
+    if (thread > 0) {
+      own.c = partial.As<char>() + (thread - 1) * bytes;
+      own.addend = nullptr;
+    }
+    MultiplyPanels(own, {}, 0, gemm.m, 0, panels);
+  });
+  Tensor total, term;
+  Borrow(total.Resize({gemm.m * gemm.n}), gemm.c, bytes);
+  total.set_type(gemm.type);
+  for (int thread = 1; thread < threads; ++thread) {
+    Borrow(term = total, partial.As<char>() + (thread - 1) * bytes, bytes);
+    const Map::Input inputs[] = {{&total}, {&term}};
+    Launch(Cpu(), Map{&kAddition, gemm.type, inputs, std::array{&total}});
+  }
+}
+
 void MultiplyByPanels(const Gemm& gemm) {
   const PanelLayout layout(gemm.type, gemm.k, gemm.n);
   Scratch scratch;
@@ -42,6 +71,11 @@ void MultiplyByPanels(const Gemm& gemm) {
   const int64_t tiles = DivideUp(gemm.m, kTileRows);
   const int64_t count = layout.count();
   const int64_t cycles = ProductCycles(gemm.m, gemm.k, gemm.n);
+  if (const int threads = ThreadsFor(cycles, gemm.k); threads > 1 && panels.data == nullptr &&
+                                                      gemm.b.column_stride == 1 && gemm.c_stride == gemm.n &&
+                                                      gemm.k >= std::max(4 * gemm.m * threads, gemm.n)) {
+    return MultiplyByDepths(gemm, threads, count);
+  }
   // Threads divide the larger operand, and all read the other.
   if (gemm.m >= gemm.n || count < std::min<int64_t>(tiles, 8)) {
     ParallelFor(tiles, cycles, [&](int64_t begin, int64_t end) {

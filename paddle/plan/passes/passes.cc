@@ -24,6 +24,8 @@ constexpr Pass kPasses[] = {
     {"product_sums", FoldSumsIntoProducts},
     {"elementwise_chains", FuseElementwiseChains},
     {"independent_work", GroupIndependentWork},
+    {"independent_loops", GroupIndependentLoops},
+    {"replays", AllowReplays},
 };
 
 std::set<std::string> SkippedPasses() {

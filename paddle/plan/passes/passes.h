@@ -32,4 +32,10 @@ void FoldSumsIntoProducts(Graph& graph);
 // Groups nearby heavy ops that do not depend on each other, such as the two directions of a recurrent layer.
 void GroupIndependentWork(Graph& graph);
 
+// Likewise for whole loops, whose threads then meet once and not in every turn.
+void GroupIndependentLoops(Graph& graph);
+
+// Lets each loop record a turn and repeat its launches: see Replay.
+void AllowReplays(Graph& graph);
+
 }  // namespace oarlock

@@ -1,0 +1,142 @@
+"""The passes' own cases, each against the plain plan, and the flags that show and skip them."""
+
+import re
+import signal
+
+import numpy as np
+import pytest
+
+from paddle import fluid
+from paddle.fluid import layers
+from support import close, flags, start
+
+RANDOM = np.random.RandomState(0)
+
+
+def check_against_plain(fetches, *feeds):
+    """Some choices rest on the run before, so each feed is run several times."""
+    executor = start()
+    with flags(optimize_plans=False, paddle_num_threads=1):
+        expected = [executor.run(feed=feed, fetch_list=fetches) for feed in feeds]
+    with flags(paddle_num_threads=2):
+        for feed, wanted in list(zip(feeds, expected)) * 3:
+            for got, want in zip(executor.run(feed=feed, fetch_list=fetches), wanted):
+                close(got, want, 1e-10)
+
+
+def final_plan(capfd, fetches, feed):
+    executor = start()
+    with flags(print_plans=True):
+        executor.run(feed=feed, fetch_list=fetches)
+    return capfd.readouterr().err.split("plan after")[-1]
+
+
+def number(value):
+    return layers.fill_constant([1], "int64", value)
+
+
+def both_directions():
+    x = fluid.data("x", [None, None, 24], "float64")
+    outputs = [layers.rnn(layers.GRUCell(40, dtype="float64"), x, is_reverse=back)[0] for back in (False, True)]
+    loss = layers.reduce_mean(layers.square(layers.concat(outputs, -1)))
+    return [*outputs, *(gradient for _, gradient in fluid.backward.append_backward(loss))]
+
+
+def test_loops_side_by_side_and_partial_products(capfd):
+    fetches = both_directions()
+    feeds = [{"x": RANDOM.randn(*shape, 24)} for shape in [(8, 12), (8, 12), (1, 5), (30, 3)]]
+    plan = final_plan(capfd, fetches, feeds[0])
+    assert len(re.findall(r"side by side:\n +(while|repeat)", plan)) == 2
+    assert plan.count("partial product") == 4
+    check_against_plain(fetches, *feeds)
+
+
+def two_counted_loops():
+    """Each looks up a row in every turn, and so fails if it goes on for more than `rows` turns."""
+    x = fluid.data("x", [8, 64], "float64")
+    table = layers.create_parameter([50, 64], "float64")
+    rows = fluid.data("rows", [1], "int64")
+    results = []
+    for name in "ab":
+        turns = fluid.data(name, [1], "int64")
+
+        def turn(i, h):
+            return i + 1, layers.fc(h * layers.gather(table, i % rows), 64, act="tanh")
+
+        results.append(layers.while_loop(lambda i, h, turns=turns: i < turns, turn, [number(0), x])[1])
+    return results, lambda a, b, rows: dict(x=np.ones((8, 64)), a=np.int64([a]), b=np.int64([b]), rows=np.int64([rows]))
+
+
+@pytest.mark.parametrize("turns", [(60, 20), (20, 60)])
+def test_an_error_in_either_of_two_loops_is_reported_and_leaves_the_plan_usable(turns):
+    fetches, feed = two_counted_loops()
+    executor = start()
+    with flags(paddle_num_threads=2):
+        expected = executor.run(feed=feed(20, 20, 50), fetch_list=fetches)
+        with pytest.raises(Exception, match="gather"):
+            executor.run(feed=feed(*turns, 100), fetch_list=fetches)
+        for got, want in zip(executor.run(feed=feed(20, 20, 50), fetch_list=fetches), expected):
+            close(got, want, 1e-12)
+
+
+@pytest.mark.parametrize("turns", [(2**60, 20), (20, 2**60), (2**60, 2**60)])
+def test_a_signal_ends_loops_that_run_side_by_side(turns):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    fetches, feed = two_counted_loops()
+    executor = start()
+    previous = signal.signal(signal.SIGALRM, interrupt)
+    try:
+        with flags(paddle_num_threads=2):
+            executor.run(feed=feed(20, 20, 50), fetch_list=fetches)
+            signal.setitimer(signal.ITIMER_REAL, 0.05)
+            with pytest.raises(KeyboardInterrupt):
+                executor.run(feed=feed(*turns, 50), fetch_list=fetches)
+    finally:
+        signal.signal(signal.SIGALRM, previous)
+
+
+def test_a_replayed_loop_sees_shapes_that_depend_on_elements():
+    x = fluid.data("x", [None, 4], "float64")
+    sizes = fluid.data("sizes", [None], "int32")
+    kept = layers.create_array("float64")
+
+    def turn(i, total):
+        rows = layers.tanh(layers.slice(x, [0], [0], layers.gather(sizes, i)) * total)
+        large = layers.where(rows > 0.2)
+        layers.array_write(rows, i, kept)
+        return i + 1, layers.sin(total + layers.reduce_sum(rows) + layers.reduce_sum(large.astype("float64")))
+
+    start_value = layers.fill_constant([1], "float64", 1)
+    total = layers.while_loop(lambda i, _: i < layers.size(sizes), turn, [number(0), start_value])[1]
+    counts = [[3] * 6 + [2] * 5 + [5, 1, 4] + [2] * 9, [1], [4] * 8]
+    feeds = [{"x": RANDOM.randn(5, 4), "sizes": np.int32(each)} for each in counts]
+    check_against_plain([total, layers.tensor_array_to_tensor(kept, 0)[0]], *feeds)
+
+
+@pytest.mark.parametrize("rows, depth", [(1, 1), (1, 3), (1, 40), (7, 1), (7, 45), (16, 700)])
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_thin_and_deep_products_equal_numpy(rows, depth, dtype):
+    x, w, b = (fluid.data(name, shape, dtype) for name, shape in zip("xwb", [[rows, depth], [depth, -1], [-1]]))
+    y = layers.matmul(x, w, alpha=0.5) + b
+    executor = start()
+    for columns in [1, 2, 7, 15, 16, 17, 33, 50, 64, 113, 128, 250]:
+        shapes = {"x": (rows, depth), "w": (depth, columns), "b": (columns,)}
+        feed = {name: RANDOM.uniform(-1, 1, shape).astype(dtype) for name, shape in shapes.items()}
+        with flags(paddle_num_threads=2):
+            close(executor.run(feed=feed, fetch_list=[y])[0], 0.5 * feed["x"] @ feed["w"] + feed["b"], 1e-4)
+
+
+def test_a_skipped_pass_is_not_run(capfd):
+    y = layers.tanh(layers.relu(fluid.data("x", [2], "float32")))
+    feed = {"x": np.ones(2, "float32")}
+    assert "one pass" in final_plan(capfd, [y], feed)
+    with flags(skip_passes="copies, elementwise_chains"):
+        plan = final_plan(capfd, [y], feed)
+    assert "relu" in plan and "one pass" not in plan
+
+
+def test_an_unknown_pass_is_refused():
+    with flags(skip_passes="fusion"), pytest.raises(Exception, match="'fusion', which is not one of copies, "):
+        start()
