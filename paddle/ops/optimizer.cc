@@ -61,6 +61,8 @@ class Update final : public Op {
 
   // With a sparse gradient, the rows that it lacks stay as they are.
   void SkipOtherRows(bool skip = true) { skips_other_rows_ = skip; }
+  // For a rule that only adds this multiple of the gradient to the parameter, so that repeated rows need no merging.
+  void AddsToRows(const Term& change) { change_.emplace(change); }
 
   void Infer(Context& c) const override {
     const Tensor& parameter = c[Input{p.input(), 1}];
@@ -80,7 +82,9 @@ class Update final : public Op {
     for (int i = 1; i < std::ssize(inputs()); ++i) operands[i] = {&c[Input{i, 1}]};
     if (c.Var(grad_).IsType<Tensor>()) {
       StepAll(c, c[grad_], operands);
-    } else if (const auto& rows = c.Var(grad_).Get<SelectedRows>(); skips_other_rows_) {
+    } else if (const auto& rows = c.Var(grad_).Get<SelectedRows>(); change_) {
+      AddChanges(c, rows, *change_, operands);
+    } else if (skips_other_rows_) {
       StepRows(c, Merged(c, rows), operands);
     } else {
       Temporary dense(c, rows.value().type(), rows.GetCompleteDims());
@@ -140,6 +144,17 @@ class Update final : public Op {
     Run(c, step_, operands, outputs);
   }
 
+  void AddChanges(const Context& c, const SelectedRows& gradient, const Expression& change,
+                  std::vector<Map::Input>& operands) const {
+    const auto& [input, output] = results_[0][0];
+    Temporary changes(c, c[input].type(), gradient.value().dims());
+    operands[grad_.first] = {&gradient.value()};
+    Run(c, change, operands, {&changes});
+    if (c[output].raw() != c[input].raw()) c.Apply(copy_, {{&c[input]}}, {&c[output]});
+    const Temporary indices(c, gradient.rows());
+    c.device().Run(ScatterAdd{&changes, &indices, &c[output]});
+  }
+
   void StepRows(const Context& c, const SelectedRows& gradient, std::vector<Map::Input> operands) const {
     const Temporary indices(c, gradient.rows());
     operands[grad_.first] = {&gradient.value()};
@@ -164,6 +179,7 @@ class Update final : public Op {
   Expression step_, scalar_step_;
   Expression copy_ = Term::Input(0);
   std::vector<Expression> squares_;
+  std::optional<Expression> change_;
   std::optional<RandomKeys> keys_;
   int seed_ = 0;
   bool skips_other_rows_ = false;
@@ -178,8 +194,9 @@ Term Proximal(Update& u, const Term& x, const Term& rate) {
 }
 
 void Sgd(Update& u) {
-  u.Set("ParamOut", u.p, u.p - u.Rate() * u.g);
-  u.SkipOtherRows();
+  const Term change = -u.Rate() * u.g;
+  u.Set("ParamOut", u.p, u.p + change);
+  u.AddsToRows(change);
 }
 
 void Momentum(Update& u) {

@@ -1,6 +1,7 @@
 #include "paddle/ops/sparse.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace oarlock {
 namespace {
@@ -87,14 +88,34 @@ void AddGradient(const Context& c, Variable& total, const Variable& term) {
   }
 }
 
+// The positions of the rows in ascending order. It sorts by digits, since comparisons of ids cannot be predicted.
+static std::vector<size_t> SortedOrder(const std::vector<int64_t>& rows) {
+  constexpr int kBits = 9;
+  const auto [least, most] = std::ranges::minmax(rows);
+  const auto offset = [base = static_cast<uint64_t>(least)](int64_t row) { return static_cast<uint64_t>(row) - base; };
+  std::vector<size_t> order(rows.size());
+  std::vector<size_t> next(rows.size());
+  std::iota(order.begin(), order.end(), 0);
+  for (int shift = 0; shift < static_cast<int>(std::bit_width(offset(most))); shift += kBits, order.swap(next)) {
+    const auto digit = [&](int64_t row) { return offset(row) >> shift & ((1 << kBits) - 1); };
+    std::array<size_t, 1 << kBits> places{};
+    for (const int64_t row : rows) ++places[digit(row)];
+    std::exclusive_scan(places.begin(), places.end(), places.begin(), size_t{0});
+    for (const size_t i : order) next[places[digit(rows[i])]++] = i;
+  }
+  return order;
+}
+
 SelectedRows Merged(const Context& c, const SelectedRows& rows) {
   SelectedRows merged = rows;
+  if (std::ranges::adjacent_find(rows.rows(), std::greater_equal()) == rows.rows().end()) return merged;
   std::vector<int64_t>& distinct = *merged.mutable_rows();
-  std::ranges::sort(distinct);
-  distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());
-  if (distinct == rows.rows()) return merged;
-  std::vector<int64_t> places = rows.rows();
-  for (int64_t& place : places) place = std::ranges::lower_bound(distinct, place) - distinct.begin();
+  std::vector<int64_t> places(distinct.size());
+  distinct.clear();
+  for (const size_t i : SortedOrder(rows.rows())) {
+    if (distinct.empty() || distinct.back() != rows.rows()[i]) distinct.push_back(rows.rows()[i]);
+    places[i] = std::ssize(distinct) - 1;
+  }
   Tensor& value = *merged.mutable_value();
   value.mutable_dims()[0] = std::ssize(distinct);
   c.Allocate(value);
