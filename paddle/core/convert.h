@@ -17,4 +17,9 @@ T ElementAs(const Tensor& tensor, int64_t index) {
   return value;
 }
 
+// The first element. Counters and conditions are read in every turn of a loop, so their types need no call.
+inline int64_t IntegerIn(const Tensor& tensor) {
+  return tensor.type() == DType::BOOL ? int64_t{ElementAs<bool>(tensor, 0)} : ElementAs<int64_t>(tensor, 0);
+}
+
 }  // namespace oarlock

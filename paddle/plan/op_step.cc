@@ -38,9 +38,7 @@ void OpStep::RefuseInputs(const Frame& frame, const Context& c) const {
 }
 
 inline void OpStep::InferIn(Frame& frame, Context& c) const {
-  for (const Check& check : checks_) {
-    if ((Only(TypeOf(frame[check.value])) & check.types) == 0) RefuseInputs(frame, c);
-  }
+  CheckInputs(frame, c);
   for (const Handover& update : updates_) update.Run(frame);
   op_.Infer(c);
 }

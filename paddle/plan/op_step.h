@@ -21,6 +21,12 @@ class OpStep final : public KernelStep {
   void Infer(Frame& frame) const;
   void Allocate(Frame& frame) const;
 
+  void CheckInputs(const Frame& frame, const Context& c) const {
+    for (const Check& check : checks_) {
+      if ((Only(TypeOf(frame[check.value])) & check.types) == 0) RefuseInputs(frame, c);
+    }
+  }
+
   const Node& node() const { return node_; }
 
   // Returns action(context).

@@ -24,7 +24,8 @@ class Lowering {
         place_(place),
         uses_(graph.CountUses()),
         owners_(graph.values.size()),
-        element_owners_(graph.values.size()) {}
+        element_owners_(graph.values.size()),
+        varies_(graph.values.size()) {}
 
   // `given` values belong to the list as those that its nodes make do; `kept` ones must outlast it.
   Steps Lower(const std::vector<Node>& nodes, const std::vector<ValueId>& given, const std::vector<ValueId>& kept) {
@@ -135,9 +136,15 @@ class Lowering {
       currents.push_back(carried.current);
       nexts.push_back(carried.next);
     }
+    for (const ValueId value : currents) varies_[value] = true;
+    for (const Node& node : loop.body) ForEachResult(node, [&](ValueId value) { varies_[value] = true; });
+    ++depth_;
     Steps body = Lower(loop.body, currents, nexts);
-    Replay turns(loop, std::move(body), state_count_++);
-    return std::make_unique<LoopStep>(MakeOpStep(loop), std::move(entries), std::move(turns));
+    auto turns = std::make_unique<Replay>(loop, std::move(body), varies_, state_count_++);
+    replays_.push_back(turns.get());
+    std::vector<const Replay*> all;
+    if (--depth_ == 0) all.swap(replays_);
+    return std::make_unique<LoopStep>(MakeOpStep(loop), std::move(entries), std::move(turns), std::move(all));
   }
 
   std::unique_ptr<Step> MakeStep(const Node& node, const std::vector<ValueId>& dying,
@@ -169,6 +176,9 @@ class Lowering {
   const std::vector<int> uses_;
   Owners owners_;
   Owners element_owners_;
+  std::vector<bool> varies_;  // Whether each value belongs to a turn of some loop.
+  int depth_ = 0;
+  std::vector<const Replay*> replays_;  // Of the outermost loop that is being lowered, and those inside it.
   size_t memo_count_ = 0;
   size_t state_count_ = 0;
 };

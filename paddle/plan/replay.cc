@@ -71,37 +71,38 @@ struct Replay::Record {
 };
 
 struct Replay::State : StepState {
-  bool Keeps(const Local& local) const { return local.maker != kCarried && records[local.maker].repeats; }
+  bool Keeps(const Local& local) const { return local.maker != kElsewhere && records[local.maker].repeats; }
 
   std::vector<Record> records;
   bool holds_buffers = false;
   bool valid = false;
-  int64_t turns = 0;  // When it last ran.
+  int64_t turns = 0;  // Since Begin.
   int64_t next_recording = 0;
   int64_t pause = 0;  // In turns. It grows while recordings go unused.
 };
 
-Replay::Replay(const Node& loop, Steps body, size_t state)
+Replay::Replay(const Node& loop, Steps body, const std::vector<bool>& varies, size_t state)
     : body_(std::move(body)), links_(body_.size()), state_(state), allowed_(loop.replays) {
   std::unordered_map<ValueId, int> makers;
-  for (const Carried& carried : loop.carried) makers[carried.current] = kCarried;
   const auto locals = [&](std::vector<ValueId> values) {
     std::ranges::sort(values);
     values.erase(std::unique(values.begin(), values.end()), values.end());
     std::vector<Local> found;
     for (const ValueId value : values) {
-      if (const auto maker = makers.find(value); maker != makers.end()) found.push_back({value, maker->second});
+      const auto maker = makers.find(value);
+      if (varies[value]) found.push_back({value, maker != makers.end() ? maker->second : kElsewhere});
     }
     return found;
   };
   for (size_t i = 0; i < body_.size(); ++i) {
-    std::vector<ValueId> inputs;
-    ForEachUse(loop.body[i], [&](ValueId value) { inputs.push_back(value); });
-    links_[i].inputs = locals(std::move(inputs));
     ForEachResult(loop.body[i], [&](ValueId value) {
       links_[i].results.push_back(value);
       makers[value] = static_cast<int>(i);
     });
+    std::vector<ValueId> inputs;
+    ForEachUse(loop.body[i], [&](ValueId value) { inputs.push_back(value); });
+    links_[i].inputs = locals(std::move(inputs));
+    std::erase_if(links_[i].inputs, [&](const Local& input) { return input.maker == static_cast<int>(i); });
     links_[i].dying = locals(body_[i]->dying);
     links_[i].emptied = locals(body_[i]->emptied);
   }
@@ -170,14 +171,17 @@ void Replay::Forget(const Frame& frame, State& state, size_t first) const {
   state.holds_buffers = first > 0;
 }
 
-void Replay::RunTurn(Frame& frame, int64_t turn) const {
+void Replay::Begin(Frame& frame) const {
   auto& state = frame.StateOf<State>(state_);
-  if (turn == 0) {
-    // What lies outside the loop may have other shapes now. A branch, which has one turn, is never recorded.
-    state.holds_buffers = state.valid = false;
-    state.next_recording = state.turns < 3 ? 2 : 0;
-    state.pause = 0;
-  }
+  state.holds_buffers = state.valid = false;
+  // A loop that had hardly any turns last time is recorded only once it proves longer.
+  state.next_recording = std::exchange(state.turns, 0) < 3 ? 2 : 0;
+  state.pause = 0;
+}
+
+void Replay::RunTurn(Frame& frame) const {
+  auto& state = frame.StateOf<State>(state_);
+  const int64_t turn = state.turns++;
   if (state.valid) {
     state.valid = RepeatTurn(frame, state);
     state.pause = state.valid ? 0 : std::min(2 * state.pause + 1, kLongestPause);
@@ -188,10 +192,9 @@ void Replay::RunTurn(Frame& frame, int64_t turn) const {
   allowed_&& turn >= state.next_recording && !frame.inspect ? RecordTurn(frame, state) : RunSteps(body_, frame);
 }
 
-void Replay::End(Frame& frame, int64_t turns) const {
+void Replay::End(Frame& frame) const {
   auto& state = frame.StateOf<State>(state_);
-  if (turns > 0 && state.holds_buffers) Forget(frame, state, 0);
-  state.turns = turns;
+  if (state.holds_buffers) Forget(frame, state, 0);
 }
 
 Cost Replay::LastCost(Frame& frame) const {

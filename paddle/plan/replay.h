@@ -8,26 +8,27 @@ namespace oarlock {
 // while the shapes stay as they were, later turns only launch the kernels, into the buffers that they had before.
 class Replay {
  public:
-  // The body has one step for each node of the loop's.
-  Replay(const Node& loop, Steps body, size_t state);
+  // The body has one step for each node of the loop's. `varies` marks the values that belong to any loop's turn.
+  Replay(const Node& loop, Steps body, const std::vector<bool>& varies, size_t state);
 
   const Steps& body() const { return body_; }
 
-  void RunTurn(Frame& frame, int64_t turn) const;
-  // Call it once the last turn's results have been moved out.
-  void End(Frame& frame, int64_t turns) const;
+  // Begin and End bracket a run of the outermost loop, so a recording serves every run of a branch or loop inside it.
+  void Begin(Frame& frame) const;
+  void RunTurn(Frame& frame) const;
+  void End(Frame& frame) const;
   Cost LastCost(Frame& frame) const;
 
  private:
   struct Record;
   struct State;
 
-  // A value that belongs to one turn, and the step that makes it; kCarried if it comes from the turn before.
+  // A value that belongs to one turn, and the step that makes it; kElsewhere if no step of this body does.
   struct Local {
     ValueId value;
     int maker;
   };
-  static constexpr int kCarried = -1;
+  static constexpr int kElsewhere = -1;
 
   struct Links {
     std::vector<Local> inputs, dying, emptied;

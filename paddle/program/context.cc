@@ -11,7 +11,7 @@ const TensorArray& Context::Array(Input input) const {
 
 int64_t Context::Integer(Input input) const {
   CheckOneElement(input);
-  return building() ? kUnknown : ElementAs<int64_t>(device().OnHost((*this)[input]), 0);
+  return building() ? kUnknown : IntegerIn(device().OnHost((*this)[input]));
 }
 
 std::vector<int64_t> Context::Integers(Input input) const {

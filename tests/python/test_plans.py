@@ -64,7 +64,11 @@ def two_counted_loops():
             return i + 1, layers.fc(h * layers.gather(table, i % rows), 64, act="tanh")
 
         results.append(layers.while_loop(lambda i, h, turns=turns: i < turns, turn, [number(0), x])[1])
-    return results, lambda a, b, rows: dict(x=np.ones((8, 64)), a=np.int64([a]), b=np.int64([b]), rows=np.int64([rows]))
+
+    def feed(a, b, rows):
+        return {"x": np.ones((8, 64)), "a": np.int64([a]), "b": np.int64([b]), "rows": np.int64([rows])}
+
+    return results, feed
 
 
 @pytest.mark.parametrize("turns", [(60, 20), (20, 60)])
@@ -113,6 +117,24 @@ def test_a_replayed_loop_sees_shapes_that_depend_on_elements():
     counts = [[3] * 6 + [2] * 5 + [5, 1, 4] + [2] * 9, [1], [4] * 8]
     feeds = [{"x": RANDOM.randn(5, 4), "sizes": np.int32(each)} for each in counts]
     check_against_plain([total, layers.tensor_array_to_tensor(kept, 0)[0]], *feeds)
+
+
+def test_a_replayed_branch_sees_shapes_that_the_loop_around_it_changes():
+    x = fluid.data("x", [None, 4], "float64")
+    sizes = fluid.data("sizes", [None], "int32")
+
+    def turn(i, total):
+        rows = layers.slice(x, [0], [0], layers.gather(sizes, i))
+        branches = [
+            lambda act=act: act(layers.reduce_sum(layers.softmax(rows) * rows) + total)
+            for act in (layers.sin, layers.cos)
+        ]
+        return i + 1, layers.cond(i % number(3) == number(0), *branches)
+
+    start_value = layers.fill_constant([1], "float64", 1)
+    total = layers.while_loop(lambda i, _: i < layers.size(sizes), turn, [number(0), start_value])[1]
+    counts = [[3] * 12 + [5] * 12 + [2, 1, 4] + [2] * 9, [1], [4] * 8]
+    check_against_plain([total], *[{"x": RANDOM.randn(5, 4), "sizes": np.int32(each)} for each in counts])
 
 
 @pytest.mark.parametrize("rows, depth", [(1, 1), (1, 3), (1, 40), (7, 1), (7, 45), (16, 700)])

@@ -41,6 +41,41 @@ HWY_INLINE void Unrolled(const Body& body) {
   for (int v = 0; v < kVectors; ++v) body(v, v * kLanes<T>);
 }
 
+// Calls apply<code>(), with kCount for the codes that have no vector version. kInput needs nothing done.
+template <typename Action>
+HWY_INLINE void WithCode(Code code, const Action& apply) {
+#define OARLOCK_CASE(name) \
+  case Code::name: apply.template operator()<Code::name>(); break
+  switch (code) {
+    case Code::kInput:
+      break;
+      OARLOCK_CASE(kAdd);
+      OARLOCK_CASE(kSubtract);
+      OARLOCK_CASE(kMultiply);
+      OARLOCK_CASE(kDivide);
+      OARLOCK_CASE(kMax);
+      OARLOCK_CASE(kMin);
+      OARLOCK_CASE(kLess);
+      OARLOCK_CASE(kLessEqual);
+      OARLOCK_CASE(kEqual);
+      OARLOCK_CASE(kSelect);
+      OARLOCK_CASE(kNegate);
+      OARLOCK_CASE(kAbs);
+      OARLOCK_CASE(kFloor);
+      OARLOCK_CASE(kCeil);
+      OARLOCK_CASE(kSqrt);
+      OARLOCK_CASE(kExp);
+      OARLOCK_CASE(kExpm1);
+      OARLOCK_CASE(kLog);
+      OARLOCK_CASE(kLog1p);
+      OARLOCK_CASE(kTanh);
+      OARLOCK_CASE(kSigmoid);
+      OARLOCK_CASE(kErf);
+    default: apply.template operator()<Code::kCount>();
+  }
+#undef OARLOCK_CASE
+}
+
 // Elements [begin, end) of the tile: whole groups of kVectors vectors, or with kVectors == 1, any number.
 template <typename T, int kVectors>
 HWY_NOINLINE void Interpret(const Instruction<T>* first, int64_t begin, int64_t end) {
@@ -66,36 +101,7 @@ HWY_NOINLINE void Interpret(const Instruction<T>* first, int64_t begin, int64_t 
           Unrolled<T, kVectors>([&](int v, int64_t at) OARLOCK_INLINE { x[v] = Load(own + at); });
         }
       };
-#define OARLOCK_CASE(code) \
-  case Code::code: apply.template operator()<Code::code>(); break
-      switch (std::is_integral_v<T> && step->code != Code::kInput ? Code::kCount : step->code) {
-        case Code::kInput:
-          break;
-          OARLOCK_CASE(kAdd);
-          OARLOCK_CASE(kSubtract);
-          OARLOCK_CASE(kMultiply);
-          OARLOCK_CASE(kDivide);
-          OARLOCK_CASE(kMax);
-          OARLOCK_CASE(kMin);
-          OARLOCK_CASE(kLess);
-          OARLOCK_CASE(kLessEqual);
-          OARLOCK_CASE(kEqual);
-          OARLOCK_CASE(kSelect);
-          OARLOCK_CASE(kNegate);
-          OARLOCK_CASE(kAbs);
-          OARLOCK_CASE(kFloor);
-          OARLOCK_CASE(kCeil);
-          OARLOCK_CASE(kSqrt);
-          OARLOCK_CASE(kExp);
-          OARLOCK_CASE(kExpm1);
-          OARLOCK_CASE(kLog);
-          OARLOCK_CASE(kLog1p);
-          OARLOCK_CASE(kTanh);
-          OARLOCK_CASE(kSigmoid);
-          OARLOCK_CASE(kErf);
-        default: apply.template operator()<Code::kCount>();
-      }
-#undef OARLOCK_CASE
+      WithCode(std::is_integral_v<T> && step->code != Code::kInput ? Code::kCount : step->code, apply);
       if (step->kept) Unrolled<T, kVectors>([&](int v, int64_t at) OARLOCK_INLINE { Store(x[v], own + at); });
       if (T* output = step->output) {
         Unrolled<T, kVectors>([&](int v, int64_t at) OARLOCK_INLINE { Store(x[v], output + i + at, lanes); });
@@ -212,7 +218,50 @@ void RunTiles(const Map& map, int64_t total, int64_t begin, int64_t end) {
   for (; begin < end; begin += tile) machine.RunTile(begin, std::min(tile, end - begin));
 }
 
+// A few floats, for which setting up a Machine would take longer than the arithmetic. Several vectors overlap where
+// they must. It gives up, with nothing written, at an operand that is converted or broadcast, or at a scalar step.
+template <int kVectors>
+bool MapFewFloats(const Map& map, int64_t total) {
+  constexpr size_t kMostSteps = 64;
+  const std::vector<Expression::Step>& steps = map.expression->steps();
+  const auto is_float = [](const Tensor* tensor) { return tensor->type() == DType::FP32; };
+  if (steps.size() > kMostSteps || !std::ranges::all_of(map.outputs, is_float)) return false;
+  const int64_t lanes = kVectors == 1 ? total : kLanes<float>;
+  const auto each = [&](const auto& body) OARLOCK_INLINE {
+    Unrolled<float, kVectors>([&](int v, int64_t at) OARLOCK_INLINE { body(v, std::min(at, total - lanes)); });
+  };
+  Vec<float> values[kMostSteps][kVectors];
+  auto* own = values;
+  for (const Expression::Step& step : steps) {
+    auto& x = *own++;
+    const Tensor* input = step.input >= 0 ? map.inputs[step.input].tensor : nullptr;
+    const int64_t count = input != nullptr ? input->numel() : 1;
+    if (step.code >= Code::kFirstScalar || (input != nullptr && !is_float(input))) return false;
+    if (input != nullptr && count == total) {
+      each([&](int v, int64_t at) OARLOCK_INLINE { x[v] = Load(static_cast<const float*>(input->raw()) + at, lanes); });
+    } else if (input != nullptr || step.code == Code::kConstant) {
+      if (count != 1) return false;
+      const float value = input != nullptr ? ElementAs<float>(*input, 0) : ConstantAs<float>(step.constant);
+      each([&](int v, int64_t) OARLOCK_INLINE { x[v] = Splat(value); });
+    } else {
+      const auto &a = values[step.operands[0]], &b = values[step.operands[1]], &c = values[step.operands[2]];
+      if (step.code == Code::kInput) each([&](int v, int64_t) OARLOCK_INLINE { x[v] = a[v]; });
+      WithCode(step.code, [&]<Code code>() OARLOCK_INLINE {
+        if constexpr (code < Code::kFirstScalar)
+          each([&](int v, int64_t) OARLOCK_INLINE { x[v] = Apply<code>(a[v], b[v], c[v]); });
+      });
+    }
+    if (step.result < 0) continue;
+    auto* output = static_cast<float*>(map.outputs[step.result]->raw());
+    each([&](int v, int64_t at) OARLOCK_INLINE { Store(x[v], output + at, lanes); });
+  }
+  return true;
+}
+
 void MapRange(const Map& map, int64_t total, int64_t begin, int64_t end) {
+  if (map.type == DType::FP32 && total <= 4 * kLanes<float>) {
+    if (total <= kLanes<float> ? MapFewFloats<1>(map, total) : MapFewFloats<4>(map, total)) return;
+  }
   switch (ArithmeticType(map.type)) {
     case DType::FP32: return RunTiles<float>(map, total, begin, end);
     case DType::FP64: return RunTiles<double>(map, total, begin, end);

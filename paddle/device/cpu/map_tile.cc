@@ -81,6 +81,14 @@ constexpr auto LoopTable(std::index_sequence<codes...> /*unused*/) {
   return std::array{&Loop<T, static_cast<Code>(codes)>...};
 }
 
+void SetInteger(const Tensor& tensor, int64_t value) {
+  switch (tensor.type()) {
+    case DType::INT64: *static_cast<int64_t*>(tensor.raw()) = value; break;
+    case DType::BOOL: *static_cast<bool*>(tensor.raw()) = value != 0; break;
+    default: Convert(&value, DType::INT64, tensor.raw(), tensor.type(), 1);
+  }
+}
+
 }  // namespace
 
 const void* LoadTile(const Map::Input& input, const DDim& dims, int64_t begin, int64_t count, DType type,
@@ -101,20 +109,20 @@ void ApplyToScalars(Code code, Lane<T> a, Lane<T> b, Lane<T> c, T* result, int64
 void MapOneInteger(const Map& map) {
   const std::vector<Expression::Step>& steps = map.expression->steps();
   const SmallList<int64_t, 32> values(steps.size());
-  for (size_t s = 0; s < steps.size(); ++s) {
-    const Expression::Step& step = steps[s];
+  int64_t* value = values.begin();
+  for (const Expression::Step& step : steps) {
     const auto operand = [&](int i) { return Lane<int64_t>{&values[step.operands[i]], 0}; };
     if (step.input >= 0) {
-      values[s] = ElementAs<int64_t>(*map.inputs[step.input].tensor, 0);
+      *value = IntegerIn(*map.inputs[step.input].tensor);
     } else if (step.code == Code::kConstant) {
-      values[s] = ConstantAs<int64_t>(step.constant);
+      *value = ConstantAs<int64_t>(step.constant);
     } else if (step.code == Code::kInput) {
-      values[s] = *operand(0).data;
+      *value = *operand(0).data;
     } else {
-      ApplyToScalars(step.code, operand(0), operand(1), operand(2), &values[s], 1);
+      ApplyToScalars(step.code, operand(0), operand(1), operand(2), value, 1);
     }
-    if (step.result >= 0)
-      Convert(&values[s], DType::INT64, map.outputs[step.result]->raw(), map.outputs[step.result]->type(), 1);
+    if (step.result >= 0) SetInteger(*map.outputs[step.result], *value);
+    ++value;
   }
 }
 

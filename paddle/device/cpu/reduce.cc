@@ -52,7 +52,12 @@ void CombineColumns(const T* from, int64_t rows, int64_t width, int64_t columns,
       const int64_t rest = rows % kLanes<T>;
       Store(Combine<code>(from, vectors, kLanes<T>, kLanes<T>), parts);
       std::copy_n(from + rows - rest, rest, parts + kLanes<T>);
-      *to = CombineScalars<code>(parts, kLanes<T> + rest, 1);
+      // Four short chains of steps in place of one long one.
+      const int64_t chains = std::min<int64_t>(4, kLanes<T>);
+      for (int64_t i = 0; i < chains; ++i) {
+        parts[i] = CombineScalars<code>(parts + i, DivideUp(kLanes<T> + rest - i, chains), chains);
+      }
+      *to = CombineScalars<code>(parts, chains, 1);
       return;
     }
   }
@@ -72,6 +77,21 @@ void ReduceColumns(Reduction::Kind kind, const T* from, int64_t rows, int64_t wi
   if (kind == Reduction::kSum) return;
   const auto divisor = static_cast<T>(kind == Reduction::kMean ? rows : std::sqrt(rows));
   for (int64_t i = 0; i < columns; ++i) to[i] /= divisor;
+}
+
+// The first row that has that value or a NaN.
+template <typename T>
+int64_t FindExtreme(const T* from, int64_t rows, int64_t width, T extreme) {
+  int64_t row = 0;
+  if constexpr (std::is_floating_point_v<T>) {
+    for (; width == 1 && row + kLanes<T> <= rows; row += kLanes<T>) {
+      const Vec<T> v = Load(from + row);
+      const int64_t lane = hn::FindFirstTrue(Tag<T>(), hn::Or(v == Splat(extreme), hn::IsNaN(v)));
+      if (lane >= 0) return row + lane;
+    }
+  }
+  while (row + 1 < rows && from[row * width] != extreme && !std::isnan(from[row * width])) ++row;
+  return row;
 }
 
 constexpr int64_t kTaskColumns = 256;
@@ -101,10 +121,7 @@ void ReduceTasks(const Reduction& reduction, const T* input, int64_t begin, int6
     }
     if (positions) {
       int64_t found[kTaskColumns];
-      for (int64_t i = 0; i < columns; ++i) {
-        const auto is_extreme = [&](T value) { return value == values[i] || std::isnan(value); };
-        for (found[i] = 0; found[i] + 1 < rows && !is_extreme(from[found[i] * width + i]);) ++found[i];
-      }
+      for (int64_t i = 0; i < columns; ++i) found[i] = FindExtreme(from + i, rows, width, values[i]);
       Convert(found, DType::INT64, to, output.type(), columns);
     } else if (!direct) {
       Convert(values, kDTypeOf<T>, to, output.type(), columns);
