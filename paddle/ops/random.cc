@@ -9,8 +9,19 @@
 
 namespace oarlock {
 
+namespace {
+std::atomic<uint64_t> process_key{0};  // 0 until it is seeded.
+std::atomic<uint64_t> process_draws{0};
+}  // namespace
+
+void SeedUnseededOps(int64_t seed) {
+  process_key = RandomBits(seed, 0) | 1;
+  process_draws = 0;
+}
+
 uint64_t RandomKeys::Next(int64_t seed) const {
   if (seed != 0) return RandomBits(Scramble(seed), (*draws_)++);
+  if (process_key != 0) return RandomBits(process_key, process_draws++);
   static const uint64_t entropy = (uint64_t{std::random_device()()} << 32) + std::random_device()();
   // Forked children must not repeat each other.
   return RandomBits(RandomBits(entropy, getpid()), NextUniqueId());

@@ -26,6 +26,7 @@ class Numbering {
       const VarDesc* var = root_.FindVarRecursive(name);
       graph_.feeds.push_back(var != nullptr ? Write(KeyOf(*var)) : kNoValue);
     }
+    graph_.fetches_may_be_empty = request_.fetches_may_be_empty;
     graph_.nodes = NumberBlock(root_);
     for (const std::string& name : request_.fetches) {
       CheckNotLocalElsewhere(root_, name);

@@ -13,6 +13,7 @@ struct Request {
   std::vector<std::string> fetches;
   bool keep_temporaries = false;    // The block's own variables go to the scope too.
   bool run_feed_fetch_ops = false;  // Otherwise they are skipped.
+  bool fetches_may_be_empty = false;
 };
 
 struct Value {
@@ -64,6 +65,7 @@ struct Graph {
   std::vector<ValueId> fetches;
   std::vector<ValueId> from_scope;
   std::vector<ValueId> to_scope;
+  bool fetches_may_be_empty = false;
 
   // How often each value is used, by nodes or as a result.
   std::vector<int> CountUses(Uses kind = kElementsOnly) const;

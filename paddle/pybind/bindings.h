@@ -14,9 +14,13 @@ namespace py = pybind11;
 void BindProgram(py::module_& module);
 void BindValues(py::module_& module);
 void BindExecutor(py::module_& module);
+void BindEager(py::module_& module);
 void BindFiles(py::module_& module);
 void BindPredictor(py::module_& module);
 void BindProfile(py::module_& module);
+
+Attribute ToAttribute(py::object value);
+py::object FromAttribute(const Attribute& attribute);
 
 // Anything that NumPy can read, as a contiguous array in this machine's byte order.
 py::array AsDense(py::handle object);

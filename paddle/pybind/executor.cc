@@ -1,7 +1,7 @@
 #include "paddle/fluid/framework/executor.h"
 
 #include "paddle/ops/host_function.h"
-#include "paddle/pybind/bindings.h"
+#include "paddle/pybind/eager_tensor.h"
 #include "paddle/runtime/plan_cache.h"
 
 PYBIND11_MAKE_OPAQUE(oarlock::TensorArray)
@@ -26,6 +26,7 @@ std::string_view NameOf(py::handle object, std::vector<py::object>& held) {
 
 void Feed(std::string_view name, py::object& value, Variable& slot) {
   if (!py::isinstance<py::array>(value)) {
+    if (const Eager* eager = EagerOf(value)) return void(slot = (*eager)->value);
     if (py::isinstance<Tensor>(value)) return void(*slot.GetMutable<Tensor>() = value.cast<const Tensor&>());
     if (py::isinstance<SelectedRows>(value))
       return void(*slot.GetMutable<SelectedRows>() = value.cast<const SelectedRows&>());

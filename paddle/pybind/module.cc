@@ -64,6 +64,7 @@ PYBIND11_MODULE(_core, module) {
   BindProgram(module);
   BindValues(module);
   BindExecutor(module);
+  BindEager(module);
   BindFiles(module);
   BindPredictor(module);
   BindProfile(module);

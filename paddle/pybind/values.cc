@@ -100,6 +100,7 @@ void BindValues(py::module_& module) {
       .def(
           "find_var", [](const Scope& scope, const std::string& name) { return scope.FindShared(name); },
           py::arg("name"))
+      .def("_adopt", &Scope::Adopt, py::arg(), py::arg().none(false))
       .def("erase", &Scope::EraseVars, py::arg("names"))
       .def("local_var_names", &Scope::LocalVarNames)
       .def("new_scope", &Scope::NewSharedScope, py::keep_alive<0, 1>())

@@ -51,6 +51,13 @@ std::shared_ptr<Variable> Scope::SharedVar(const std::string& name) {
   return variable;
 }
 
+void Scope::Adopt(const std::string& name, std::shared_ptr<Variable> variable) {
+  const std::lock_guard lock(mutex_);
+  if (entries_[name].variable == variable) return;
+  entries_[name] = {std::move(variable)};
+  revision_ = oarlock::NextUniqueId();
+}
+
 Variable* Scope::FindLocalVar(const std::string& name) const {
   const std::lock_guard lock(mutex_);
   const auto found = entries_.find(name);

@@ -109,6 +109,7 @@ void Session::Execute(void (*poll)()) {
   unfinished_ = true;
   plan_->Run(frame_);
   unfinished_ = false;
+  if (plan_->graph().fetches_may_be_empty) return;
   for (const ValueId value : plan_->graph().fetches) {
     OARLOCK_CHECK(frame_[value].IsInitialized(), "the fetch ", ExplainMissing(plan_->graph().values[value]));
   }

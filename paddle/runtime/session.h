@@ -29,6 +29,11 @@ class Session {
   // Fetch i, sharing its elements with nothing.
   Variable TakeResult(size_t i);
 
+  // Fetch i as it is, into an empty variable.
+  void MoveResult(size_t i, Variable& to) {
+    const ValueId value = plan_->graph().fetches[i];
+    Handover::Between(frame_[value], to, shared_[value] == 0);
+  }
   void End() noexcept;
 
  private:

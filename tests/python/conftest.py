@@ -6,10 +6,11 @@ from paddle import fluid
 
 @pytest.fixture(autouse=True)
 def fresh_state():
-    """Gives each test its own programs, names and scope."""
+    """Gives each test its own programs, names and scope, and no explicit mode."""
     np.random.seed(0)
     with (
         fluid.program_guard(fluid.Program(), fluid.Program()),
+        fluid.framework.mode.switched(None),
         fluid.unique_name.guard(),
         fluid.scope_guard(fluid.Scope()),
     ):

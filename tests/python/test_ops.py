@@ -124,6 +124,27 @@ def test_second_derivatives_are_right_or_refused(row):
         assert "gradient" in str(error)
 
 
+@rows(lambda row: row.inputs)
+def test_eager_calls_equal_graphs(row):
+    variables, outputs, feed = build(row, row.inputs)
+    slots = gradient_slots(row)
+    slopes = fluid.gradients(append_loss(outputs), flat({slot: variables[slot] for slot in slots})) if slots else []
+    wanted = fluid.Executor(CPU).run(
+        feed=feed, fetch_list=flat(outputs) + [each for each in slopes if each is not None]
+    )
+    with fluid.dygraph.guard():
+        tensors = each_array(row.inputs, lambda slot, array: fluid.dygraph.to_variable(as_tensor(array)))
+        sources = flat({slot: tensors[slot] for slot in slots})
+        for source in sources:
+            source.stop_gradient = False
+        results = each_array(outputs, lambda slot, variable: fluid.framework.VarBase())
+        fluid.default_main_program().global_block().append_op(row.op, tensors, results, row.attrs)
+        found = fluid.dygraph.grad(append_loss(results), sources, allow_unused=True) if slots else []
+    for got, want in zip(flat(results) + [each for each in found if each is not None], wanted):
+        np.testing.assert_allclose(got.numpy(), want, rtol=1e-6, atol=1e-9)
+    assert [each is None for each in found] == [each is None for each in slopes]
+
+
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize("place", PLACES, ids=str)
 @rows(batch_slots)

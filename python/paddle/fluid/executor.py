@@ -113,6 +113,8 @@ class Executor:
             feed = _as_dict(feed)
         if use_prune:
             program, fetch_list = _pruned(program, feed, fetch_list)
+        if program._captured:
+            program._share_captured(scope)
         if program._feeders:
             for feeder in program._feeders_beside(feed):
                 feed = {**feeder(), **feed}

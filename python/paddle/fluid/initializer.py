@@ -10,15 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from .framework import Block, Operator, Variable, VarType, convert_np_dtype_to_dtype_
+from .framework import Block, Operator, VarBase, Variable, VarType, convert_np_dtype_to_dtype_
 
 
-def seed_for(variable: Variable, seed: int | None) -> int:
+def seed_for(variable: Variable, seed: int | None, purpose: str = "") -> int:
     """An op's own seed, or else one from the program's. That differs by variable, so equal shapes differ in value."""
     program_seed = variable.block.program.random_seed
-    if seed or not program_seed:
+    if seed or not program_seed or isinstance(variable, VarBase):
         return seed or 0
-    return zlib.crc32(f"{program_seed} {variable.name}".encode()) >> 1 or 1
+    return zlib.crc32(f"{program_seed} {variable.name}{purpose}".encode()) >> 1 or 1
 
 
 def value_attrs(array: np.ndarray) -> dict[str, Any]:

@@ -6,19 +6,26 @@ import copy
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from . import unique_name
 from .framework import (
     DTypeLike,
     Operator,
+    ParamBase,
     Parameter,
     Program,
+    VarBase,
     Variable,
     VarType,
     as_list,
+    convert_dtype,
     default_main_program,
     default_startup_program,
     dtype_is_floating,
+    mode,
 )
+from .framework.dispatch import fill_if_eager, run_if_eager
 from .initializer import Constant, Initializer, Xavier
 from .param_attr import ParamAttr, WeightNormParamAttr
 
@@ -58,8 +65,11 @@ class LayerHelper:
 
         A slot gets a new variable, unless it maps to a variable, or to the length of a list of new ones.
         """
-        new = self.create_variable_for_type_inference
         given = outputs if isinstance(outputs, Mapping) else dict.fromkeys(outputs)
+        results = fill_if_eager(op_type, inputs, attrs, given)
+        if results is not NotImplemented:
+            return results
+        new = self._new_variable
         made = {
             slot: new("float32")
             if var is None
@@ -132,6 +142,13 @@ class LayerHelper:
             "do_model_average": attr.do_model_average,
             "gradient_clip_attr": attr.gradient_clip,
         }
+        parameter_class = self.kwargs.get("parameter_class", ParamBase if mode.eager else None)
+        if parameter_class is not None and mode.eager is not False:
+            parameter = parameter_class(np.zeros(shape, convert_dtype(dtype)), **options)
+            parameter.stop_gradient |= stop_gradient
+            with mode.switched(True):
+                initializer(parameter, parameter.block)
+            return parameter
         self.startup_program.global_block().create_parameter(shape, dtype, type, initializer=initializer, **options)
         return self.main_program.global_block().create_parameter(
             shape, dtype, type, stop_gradient=stop_gradient, **options
@@ -144,6 +161,9 @@ class LayerHelper:
         return parameter
 
     def create_variable_for_type_inference(self, dtype: DTypeLike, stop_gradient: bool = False) -> Variable:
+        return VarBase() if mode.eager else self._new_variable(dtype, stop_gradient)
+
+    def _new_variable(self, dtype: DTypeLike, stop_gradient: bool = False) -> Variable:
         block = self.main_program.current_block()
         name = unique_name.generate(f"{self.name}.tmp")
         # A loaded program has names that this process did not generate.
@@ -199,6 +219,12 @@ def call(
     slot: str = "Out",
 ) -> Variable:
     """A whole layer of one op and one output, named after `layer` or else the op."""
+    if (
+        out is None
+        and act is None
+        and (results := run_if_eager(op_type, inputs, attrs, {slot: None})) is not NotImplemented
+    ):
+        return results[0]
     helper = LayerHelper(layer or op_type, name=name, act=act)
     return helper.append_activation(helper.call(op_type, inputs, attrs, out=out, slot=slot))
 

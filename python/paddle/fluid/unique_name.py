@@ -27,6 +27,14 @@ def generate(key: str) -> str:
 generate_with_ignorable_key = generate
 
 
+_eager_generator = UniqueNameGenerator()
+
+
+def generate_for_eager(key: str) -> str:
+    """Eager tensors outlive any guard, so their names are counted apart."""
+    return _eager_generator(key)
+
+
 def switch(new_generator: Callable[[str], str] | None = None) -> Callable[[str], str]:
     """Starts counting afresh, or with the given generator, and returns the one that was in use."""
     global generator

@@ -10,18 +10,18 @@ from .defaults import (
     switch_startup_program,
 )
 from .dtypes import DTypeLike, VarType, convert_dtype, convert_np_dtype_to_dtype_, dtype_is_floating
+from .eager import ParamBase, VarBase
 from .environment import (
     cpu_places,
     cuda_places,
     device_guard,
-    enable_static,
     get_flags,
-    in_dygraph_mode,
     is_compiled_with_cuda,
     require_version,
     set_flags,
 )
 from .feeder import Feeder
+from .mode import enable_static, in_dygraph_mode
 from .operator import Operator, OpRole, as_list, name_scope
 from .program import Program
 from .variable import Parameter, Variable, grad_var_name

@@ -9,13 +9,22 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from .. import unique_name
+from .dispatch import run_if_eager
 from .dtypes import VarType, convert_np_dtype_to_dtype_, dtype_is_floating
 
 if TYPE_CHECKING:
     from .variable import Variable
 
 
-def _apply(op_type: str, inputs: dict[str, Variable], attrs: dict[str, Any], model: Variable) -> Variable:
+def _apply(op_type: str, inputs: dict[str, Variable], attrs: dict[str, Any], model: Any) -> Variable:
+    is_eager = hasattr(model, "_result_class")
+    # An eager tensor's constants are eager too, whatever the mode.
+    result_class = model._result_class if is_eager and not inputs and not model.persistable else None
+    if (
+        is_eager
+        and (results := run_if_eager(op_type, inputs, attrs, {"Out": None}, result_class)) is not NotImplemented
+    ):
+        return results[0]
     block = model.block.program.current_block()
     out = block.create_var(name=unique_name.generate("tmp"), dtype=model.dtype)
     block.append_op(op_type, inputs, {"Out": out}, attrs)

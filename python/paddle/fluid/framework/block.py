@@ -4,6 +4,8 @@ import contextlib
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
+from . import mode
+from .dispatch import fill_if_eager, no_recording
 from .operator import Operator
 from .variable import Parameter, Variable
 
@@ -114,8 +116,13 @@ class Block:
         inputs: Mapping[str, Any] | None = None,
         outputs: Mapping[str, Any] | None = None,
         attrs: Mapping[str, Any] | None = None,
-        stop_gradient: bool = False,  # Only eager mode has a use for it.
-    ) -> Operator:
+        stop_gradient: bool = False,
+    ) -> Any:
+        """Returns the Operator; or None if its operands are eager, so that it has run at once."""
+        if mode.eager is not False and outputs:
+            with no_recording(stop_gradient):
+                if fill_if_eager(type, dict(inputs or {}), dict(attrs or {}), outputs) is not NotImplemented:
+                    return None
         desc = self.desc._insert_op(index)
         try:
             op = Operator(self, desc, type, inputs, outputs, attrs)

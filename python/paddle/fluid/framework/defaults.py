@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterator
 
+from . import mode
 from .program import Program
 from .variable import Variable
 
@@ -41,6 +42,7 @@ def program_guard(main_program: Program, startup_program: Program | None = None)
         restore.callback(switch_main_program, switch_main_program(main_program))
         if startup_program is not None:
             restore.callback(switch_startup_program, switch_startup_program(startup_program))
+        restore.enter_context(mode.switched(False))
         yield
 
 

@@ -17,14 +17,6 @@ is_compiled_with_cuda = core.is_compiled_with_cuda
 _FLAG_READERS: dict[str, Callable[[str], Any]] = {"bool": "true".__eq__, "int32": int, "double": float, "string": str}
 
 
-def in_dygraph_mode() -> bool:
-    return False
-
-
-def enable_static() -> None:
-    """Scripts for Paddle 2 call this to build graphs, which is the only mode here."""
-
-
 def cpu_places(device_count: int | None = None) -> list[Any]:
     """That many places, or else as many as the environment variable CPU_NUM says."""
     return [core.CPUPlace()] * (int(os.environ.get("CPU_NUM", 1)) if device_count is None else device_count)

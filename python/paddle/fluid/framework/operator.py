@@ -45,8 +45,8 @@ def _users_line() -> str:
     return line.encode(errors="backslashreplace").decode()
 
 
-def _names(op_type: str, slot: str, variables: Any) -> list[str]:
-    names = [each.name if isinstance(each, Variable) else each for each in as_list(variables)]
+def _names(block: Block, op_type: str, slot: str, variables: Any) -> list[str]:
+    names = [each._captured(block).name if isinstance(each, Variable) else each for each in as_list(variables)]
     for name in names:
         if not isinstance(name, str):
             raise TypeError(f"{op_type}: {slot} takes Variables, not {type(name).__name__}")
@@ -72,9 +72,9 @@ class Operator:
         desc.set_type(type)
         desc.set_origin(_users_line())
         for slot, variables in (inputs or {}).items():
-            desc.set_input(slot, _names(type, slot, variables))
+            desc.set_input(slot, _names(block, type, slot, variables))
         for slot, variables in (outputs or {}).items():
-            desc.set_output(slot, _names(type, slot, variables))
+            desc.set_output(slot, _names(block, type, slot, variables))
         labels = {
             "op_role": int(block.program._op_role),
             "op_role_var": block.program._op_role_var or None,
@@ -87,7 +87,7 @@ class Operator:
         for variables in (outputs or {}).values():
             for variable in as_list(variables):
                 if isinstance(variable, Variable):
-                    variable.op = self
+                    variable._captured(block).op = self
 
     @property
     def type(self) -> str:

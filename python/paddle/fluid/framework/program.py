@@ -4,7 +4,8 @@ import contextlib
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from .. import core
+from .. import _core, core
+from . import mode
 from .block import Block
 from .feeder import Feeder
 from .operator import Operator, OpRole, as_list
@@ -22,7 +23,8 @@ class Program:
         self.desc = core.ProgramDesc()
         self.blocks = [Block(self, 0)]
         self.current_block_idx = 0
-        self.random_seed = 0
+        self._seed = 0
+        self._captured: dict[str, Any] = {}  # The eager tensors that its variables stand for.
         self._op_role: int = OpRole.Forward
         self._op_role_var: list[str] = []
         self._pruned: dict[Any, Program] = {}  # For Executor.run(use_prune=True).
@@ -44,6 +46,21 @@ class Program:
         self.blocks.extend(Block(self, idx) for idx in range(len(self.blocks), self.desc.num_blocks()))
         for block in self.blocks:
             block._sync_with_cpp()
+
+    @property
+    def random_seed(self) -> int:
+        """Unless it is 0, it seeds the initializers and dropout that are added later, in eager mode too."""
+        return self._seed
+
+    @random_seed.setter
+    def random_seed(self, seed: int) -> None:
+        self._seed = seed
+        if seed and mode.eager:
+            _core.seed_unseeded_ops(seed)
+
+    def _share_captured(self, scope: Any) -> None:
+        for name, tensor in self._captured.items():
+            scope._adopt(name, tensor._variable())
 
     @property
     def num_blocks(self) -> int:
@@ -109,7 +126,10 @@ class Program:
     def _derived(self, desc: Any) -> Program:
         """A program of that description, with what only Python knows of this one."""
         program = Program._construct_from_desc(desc)
-        program.random_seed = self.random_seed
+        program._seed = self._seed
+        program._captured = {
+            name: tensor for name, tensor in self._captured.items() if program.global_block().has_var(name)
+        }
         program._feeders = list(self._feeders)
         # Pruning renumbers the blocks, but a block keeps its variables.
         by_variables = {frozenset(block.vars): block for block in self.blocks}

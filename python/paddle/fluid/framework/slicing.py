@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from .. import unique_name
+from .dispatch import run_if_eager
 from .dtypes import VarType
 from .variable import Variable
 
@@ -14,6 +15,9 @@ _LARGEST = 2**31 - 1  # The ops keep their bounds as int32.
 
 
 def _apply(op_type: str, x: Variable, inputs: dict[str, Any], attrs: dict[str, Any], *scratch: str) -> Variable:
+    results = run_if_eager(op_type, inputs, attrs, {"Out": None})
+    if results is not NotImplemented:
+        return results[0]
     block = x.block.program.current_block()
     outputs = {
         slot: block.create_var(name=unique_name.generate(f"{x.name}_slice"), dtype=x.dtype)

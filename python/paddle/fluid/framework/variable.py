@@ -111,6 +111,10 @@ class Variable(Arithmetic):
     def persistable(self, value: bool) -> None:
         self.desc.set_persistable(value)
 
+    def _captured(self, block: Block) -> Variable:
+        """What stands for it in that block's program."""
+        return self
+
     def _set_error_clip(self, error_clip: Any) -> None:
         self.error_clip = error_clip
 

@@ -28,6 +28,7 @@ def plain_program(program: Any) -> Program:
     program = default_main_program() if program is None else getattr(program, "_program", program)
     if not isinstance(program, Program):
         raise TypeError(f"main_program must be a Program, not {type(program).__name__}")
+    program._share_captured(global_scope())
     return program
 
 

@@ -76,9 +76,7 @@ def dropout(
 ) -> Variable:
     """Zeroes elements at random. With a seed, its own or the program's, the masks of successive runs repeat."""
     helper = LayerHelper("dropout", name=name)
-    out = helper.create_variable_for_type_inference(x.dtype)
-    mask = helper.create_variable_for_type_inference("uint8", stop_gradient=True)
-    chosen = seed_for(out, seed)
+    chosen = seed_for(x, seed, helper.name)
     attrs = {
         "dropout_prob": dropout_prob,
         "is_test": is_test,
@@ -86,4 +84,4 @@ def dropout(
         "seed": chosen,
         "dropout_implementation": dropout_implementation,
     }
-    return helper.call_many("dropout", {"X": x}, attrs, {"Out": out, "Mask": mask})[0]
+    return helper.call_many("dropout", {"X": x}, attrs, ["Out", "Mask"])[0]

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..framework import DTypeLike, Variable, as_list, convert_np_dtype_to_dtype_, dtype_is_floating
+from ..framework import DTypeLike, VarBase, Variable, as_list, convert_np_dtype_to_dtype_, dtype_is_floating, mode
 from ..initializer import Constant, Initializer, value_attrs
 from ..layer_helper import LayerHelper, call, constant
 from ..param_attr import ParamAttr
@@ -87,6 +87,8 @@ def sums(input: Sequence[Variable], out: Variable | None = None) -> Variable:
 def assign(input: Variable | np.ndarray, output: Variable | None = None) -> Variable:
     if isinstance(input, Variable):
         return call("assign", {"X": input}, out=output)
+    if mode.eager and output is None:
+        return VarBase(input)
     return call("assign_value", {}, value_attrs(np.asarray(input)), layer="assign", out=output)
 
 

@@ -42,6 +42,8 @@ class Scope {
   Scope& Root() { return parent_ ? const_cast<Scope*>(parent_)->Root() : *this; }
   std::shared_ptr<Scope> NewSharedScope() const;
   std::shared_ptr<Variable> SharedVar(const std::string& name);
+  // Makes the name stand for a variable that something else holds too.
+  void Adopt(const std::string& name, std::shared_ptr<Variable> variable);
   // With `owner`, the weights that a later load has displaced come first.
   std::shared_ptr<Variable> FindShared(const std::string& name, const oarlock::OwnWeights* owner = nullptr) const;
   // The variable into which a load for `owner` (which may be null) writes. Another owner keeps its present value.

@@ -1,0 +1,53 @@
+// The record of eager calls, and the walk back through it.
+#pragma once
+
+#include "paddle/runtime/eager.h"
+
+namespace oarlock {
+
+// It may return another gradient, or null.
+using GradientHook = std::function<Eager(const Eager&)>;
+
+struct TapeNode {
+  // What happens to one output's gradient.
+  struct Listener {
+    int index;
+    std::weak_ptr<EagerValue> keeper;
+    std::shared_ptr<GradientHook> hook;
+  };
+
+  TapeNode() = default;
+  ~TapeNode();
+  TapeNode(const TapeNode&) = delete;
+  TapeNode& operator=(const TapeNode&) = delete;
+
+  // The inputs' gradients, from the outputs'. Any may be null.
+  Eagers Backward(const std::shared_ptr<TapeNode>& self, const Eagers& gradients, bool record) const;
+
+  const uint64_t order = NextUniqueId();
+  std::shared_ptr<EagerFunction::Derivation> derivation;  // Null for a leaf.
+  std::vector<Edge> inputs;
+  Eagers saved;
+  bool freed = false;
+  std::vector<Listener> listeners;
+};
+
+// The value's place on the tape. One that has none becomes a leaf, which keeps its gradient.
+const Edge& EdgeOf(const Eager& value);
+bool IsLeaf(const EagerValue& value);
+void KeepGradient(const Eager& value);
+// The hook runs until it is emptied.
+std::shared_ptr<GradientHook> AddHook(const Eager& value, GradientHook hook);
+
+struct BackwardOptions {
+  bool retain_graph = false;
+  bool create_graph = false;  // The gradients can be differentiated in turn.
+};
+
+// A null seed stands for ones. Adds to the gradient of each leaf, and of each value that keeps one.
+void Backward(const Eagers& roots, const Eagers& seeds, const BackwardOptions& options);
+// Returns those values' gradients instead, null where there is none. None passes through `stopped`.
+Eagers Gradients(const Eagers& roots, const Eagers& seeds, const Eagers& sources, const Eagers& stopped,
+                 const BackwardOptions& options);
+
+}  // namespace oarlock

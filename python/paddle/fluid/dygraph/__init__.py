@@ -1,0 +1,4 @@
+"""Fluid's eager mode."""
+
+from .base import disable_dygraph, enable_dygraph, enabled, grad, guard, no_grad, to_variable
+from .layers import Layer

@@ -1,0 +1,45 @@
+"""Switching to eager mode."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+from .. import core
+from ..executor import Executor
+from ..framework import DTypeLike, Variable, mode
+from ..framework.eager import VarBase, grad, no_grad
+
+__all__ = ["disable_dygraph", "enable_dygraph", "enabled", "grad", "guard", "no_grad", "to_variable"]
+
+enabled = mode.in_dygraph_mode
+
+
+def enable_dygraph(place: Any = None) -> None:
+    Executor(place)  # Refuses a place that cannot be used.
+    mode.switch(True)
+
+
+def disable_dygraph() -> None:
+    mode.switch(False)
+
+
+@contextlib.contextmanager
+def guard(place: Any = None) -> Iterator[None]:
+    """Inside, layers run at once."""
+    with mode.switched(mode.eager):
+        enable_dygraph(place)
+        yield
+
+
+def to_variable(value: Any, name: str | None = None, zero_copy: bool | None = None, dtype: DTypeLike = None) -> Any:
+    """An eager tensor with a copy of the array, or with `zero_copy`, with the array's own memory."""
+    if isinstance(value, Variable):
+        tensor: Any = value
+    elif zero_copy and not isinstance(value, core.LoDTensor):
+        tensor = VarBase(name=name)
+        tensor._borrow(value)
+    else:
+        tensor = VarBase(value, name=name)
+    return tensor if dtype is None else tensor.astype(dtype)

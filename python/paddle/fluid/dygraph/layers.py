@@ -1,0 +1,262 @@
+"""The base of all layer objects, in both generations of the API."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections import OrderedDict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from .. import unique_name
+from ..framework import DTypeLike, Parameter, Variable, convert_dtype, mode
+from ..framework.eager import HookHandle, ParamBase, VarBase
+from ..layer_helper import LayerHelper
+
+_hook_numbers = itertools.count()
+_REGISTRIES = ("_parameters", "_sub_layers", "_buffers")
+
+
+def _dotted(prefix: str, name: str) -> str:
+    return f"{prefix}.{name}" if prefix else name
+
+
+class Layer:
+    """Owns parameters, buffers and other layers, and computes in `forward`: at once, or into a graph.
+
+    Unless a graph is explicitly being built, its parameters are eager tensors, which a graph captures on use.
+    """
+
+    _parameter_class: Any = ParamBase
+
+    def __init__(self, name_scope: str | None = None, dtype: DTypeLike = "float32") -> None:
+        stem = (
+            name_scope
+            or re.sub(
+                r"(?<=[a-z0-9])(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", type(self).__name__
+            ).lower()
+        )
+        self.training = True
+        self._dtype = dtype
+        self._full_name = unique_name.generate(stem)
+        self._helper = LayerHelper(stem, name=self._full_name, parameter_class=self._parameter_class)
+        self._parameters: dict[str, Any] = OrderedDict()
+        self._sub_layers: dict[str, Any] = OrderedDict()
+        self._buffers: dict[str, Any] = OrderedDict()
+        self._unsaved_buffers: set[str] = set()
+        self._forward_pre_hooks: dict[int, Callable[..., Any]] = {}
+        self._forward_post_hooks: dict[int, Callable[..., Any]] = {}
+
+    def full_name(self) -> str:
+        return self._full_name
+
+    def forward(self, *inputs: Any, **kwargs: Any) -> Any:
+        raise NotImplementedError(f"{type(self).__name__} defines no forward")
+
+    def __call__(self, *inputs: Any, **kwargs: Any) -> Any:
+        if not (self._forward_pre_hooks or self._forward_post_hooks):
+            return self.forward(*inputs, **kwargs)
+        for hook in list(self._forward_pre_hooks.values()):
+            if (changed := hook(self, inputs)) is not None:
+                inputs = changed if isinstance(changed, tuple) else (changed,)
+        outputs = self.forward(*inputs, **kwargs)
+        for hook in list(self._forward_post_hooks.values()):
+            if (changed := hook(self, inputs, outputs)) is not None:
+                outputs = changed
+        return outputs
+
+    @staticmethod
+    def _add_hook(hooks: dict[int, Callable[..., Any]], hook: Callable[..., Any]) -> HookHandle:
+        hooks[number := next(_hook_numbers)] = hook
+        return HookHandle(lambda: hooks.pop(number, None) is not None)
+
+    def register_forward_pre_hook(self, hook: Callable[..., Any]) -> HookHandle:
+        """hook(layer, inputs) may return other inputs."""
+        return self._add_hook(self._forward_pre_hooks, hook)
+
+    def register_forward_post_hook(self, hook: Callable[..., Any]) -> HookHandle:
+        """hook(layer, inputs, outputs) may return other outputs."""
+        return self._add_hook(self._forward_post_hooks, hook)
+
+    # Members. Each is also a plain attribute, so that reading one costs nothing.
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        own = vars(self)
+        registry = (
+            "_parameters" if isinstance(value, Parameter) else "_sub_layers" if isinstance(value, Layer) else None
+        )
+        if registry is not None and registry not in own:
+            raise ValueError(f"{type(self).__name__} must call super().__init__() before it sets {name}")
+        if isinstance(value, VarBase) and registry is None and name in own.get("_buffers", ()):
+            registry = "_buffers"
+        for other in _REGISTRIES:
+            if other != registry:
+                own.get(other, {}).pop(name, None)
+        if registry is not None and not isinstance(getattr(type(self), name, None), property):
+            own[registry][name] = value
+        object.__setattr__(self, name, value)
+
+    def __delattr__(self, name: str) -> None:
+        for registry in _REGISTRIES:
+            vars(self)[registry].pop(name, None)
+        object.__delattr__(self, name)
+
+    def _register(self, registry: dict[str, Any], name: str, member: Any) -> Any:
+        registry[name] = vars(self)[name] = member
+        return member
+
+    def add_parameter(self, name: str, parameter: Any) -> Any:
+        return self._register(self._parameters, name, parameter)
+
+    def add_sublayer(self, name: str, sublayer: Any) -> Any:
+        return self._register(self._sub_layers, name, sublayer)
+
+    def register_buffer(self, name: str, tensor: Any, persistable: bool = True) -> None:
+        """State that is not trained. Unless `persistable` is false, it is part of `state_dict`."""
+        self._register(self._buffers, name, tensor)
+        (self._unsaved_buffers.discard if persistable else self._unsaved_buffers.add)(name)
+
+    def create_parameter(
+        self,
+        shape: Sequence[int],
+        attr: Any = None,
+        dtype: DTypeLike = None,
+        is_bias: bool = False,
+        default_initializer: Any = None,
+    ) -> Any:
+        return self._helper.create_parameter(
+            attr, shape, self._dtype if dtype is None else dtype, is_bias, default_initializer
+        )
+
+    def create_variable(
+        self, name: str | None = None, persistable: bool | None = None, dtype: DTypeLike = None
+    ) -> Variable:
+        full = f"{self._full_name}.{name or unique_name.generate('_generated_var')}"
+        if mode.eager is False:
+            return self._helper.create_variable(name=full, persistable=persistable, dtype=dtype)
+        return self._parameter_class._result_class(name=full, persistable=bool(persistable))
+
+    # Walking the tree. A member that is reached twice is listed once.
+
+    def named_children(self) -> Iterator[tuple[str, Layer]]:
+        distinct = {id(layer): (name, layer) for name, layer in reversed(self._sub_layers.items()) if layer is not None}
+        return reversed(distinct.values())
+
+    def children(self) -> Iterator[Layer]:
+        return (layer for _, layer in self.named_children())
+
+    def _tree(self, prefix: str, seen: set[int]) -> Iterator[tuple[str, Layer]]:
+        if id(self) not in seen:
+            seen.add(id(self))
+            yield prefix, self
+            for name, layer in self._sub_layers.items():
+                yield from () if layer is None else layer._tree(_dotted(prefix, name), seen)
+
+    def named_sublayers(
+        self, prefix: str = "", include_sublayers: bool = True, include_self: bool = False, layers_set: Any = None
+    ) -> Iterator[tuple[str, Layer]]:
+        below = self._tree(prefix, {id(layer) for layer in layers_set or ()})
+        if not include_sublayers:
+            below = iter([(prefix, self), *((_dotted(prefix, name), layer) for name, layer in self.named_children())])
+        return (pair for pair in below if include_self or pair[1] is not self)
+
+    def sublayers(self, include_sublayers: bool = True) -> list[Layer]:
+        return [layer for _, layer in Layer.named_sublayers(self, include_sublayers=include_sublayers)]
+
+    def _named(
+        self, members: Callable[[Layer], Mapping[str, Any]], prefix: str, deep: bool
+    ) -> Iterator[tuple[str, Any]]:
+        seen = set()
+        for path, layer in self._tree(prefix, set()) if deep else [(prefix, self)]:
+            for name, member in members(layer).items():
+                if member is not None and id(member) not in seen:
+                    seen.add(id(member))
+                    yield _dotted(path, name), member
+
+    def named_parameters(self, prefix: str = "", include_sublayers: bool = True) -> Iterator[tuple[str, Any]]:
+        return self._named(lambda layer: layer._parameters, prefix, include_sublayers)
+
+    def parameters(self, include_sublayers: bool = True) -> list[Any]:
+        return [parameter for _, parameter in self.named_parameters(include_sublayers=include_sublayers)]
+
+    def named_buffers(self, prefix: str = "", include_sublayers: bool = True) -> Iterator[tuple[str, Any]]:
+        return self._named(lambda layer: layer._buffers, prefix, include_sublayers)
+
+    def buffers(self, include_sublayers: bool = True) -> list[Any]:
+        return [buffer for _, buffer in self.named_buffers(include_sublayers=include_sublayers)]
+
+    def apply(self, fn: Callable[[Layer], Any]) -> Layer:
+        """Calls `fn` on each layer of the tree, children first."""
+        for layer in self.children():
+            layer.apply(fn)
+        fn(self)
+        return self
+
+    def train(self) -> None:
+        for _, layer in self._tree("", set()):
+            layer.training = True
+
+    def eval(self) -> None:
+        for _, layer in self._tree("", set()):
+            layer.training = False
+
+    def clear_gradients(self) -> None:
+        for parameter in self.parameters():
+            parameter.clear_gradient()
+
+    # State.
+
+    def state_dict(
+        self, destination: Any = None, include_sublayers: bool = True, structured_name_prefix: str = ""
+    ) -> dict[str, Any]:
+        """The parameters and saved buffers by their paths, such as `encoder.weight`. A shared one has each path."""
+        state = OrderedDict() if destination is None else destination
+        for name, member in {**self._parameters, **self._buffers}.items():
+            if member is not None and name not in self._unsaved_buffers:
+                state[structured_name_prefix + name] = member
+        for name, layer in self._sub_layers.items() if include_sublayers else ():
+            if layer is not None:
+                layer.state_dict(state, True, f"{structured_name_prefix}{name}.")
+        return state
+
+    def _set_state(
+        self, state: Mapping[str, Any], deep: bool, by_path: bool, strict: bool
+    ) -> tuple[list[str], list[str]]:
+        """Sets all that it is asked to or, on an error, nothing. Returns the missing and the unexpected keys."""
+        own = {
+            path if by_path else member.name: member for path, member in self.state_dict(include_sublayers=deep).items()
+        }
+        given = {id(member): (key, member, np.asarray(state[key])) for key, member in own.items() if key in state}
+        missing = [key for key, member in own.items() if id(member) not in given]
+        if missing and strict:
+            raise ValueError(f"the state lacks {', '.join(missing)}; to load only the rest, pass strict=False")
+        for key, member, array in given.values():
+            if list(array.shape) != list(member.shape) or not np.can_cast(
+                array.dtype, convert_dtype(member.dtype), "same_kind"
+            ):
+                declared = f"{convert_dtype(member.dtype)} {list(member.shape)}"
+                raise ValueError(
+                    f"{key} is {array.dtype} {list(array.shape)} in the state, but {declared} in the layer"
+                )
+        for _, member, array in given.values():
+            member.set_value(array)
+        return missing, [key for key in state if key not in own]
+
+    def set_dict(
+        self,
+        stat_dict: Mapping[str, Any],
+        include_sublayers: bool = True,
+        use_structured_name: bool = True,
+        *,
+        strict: bool = True,
+    ) -> None:
+        self._set_state(stat_dict, include_sublayers, use_structured_name, strict)
+
+    load_dict = set_dict
+
+    def set_state_dict(
+        self, state_dict: Mapping[str, Any], use_structured_name: bool = True, *, strict: bool = True
+    ) -> tuple[list[str], list[str]]:
+        return self._set_state(state_dict, True, use_structured_name, strict)

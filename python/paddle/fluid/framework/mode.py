@@ -1,0 +1,39 @@
+"""Whether a call without tensor operands builds a graph or runs at once.
+
+The innermost explicit switch decides. With none, `paddle.fluid.*` builds a graph and `paddle.*` is eager.
+"""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+
+eager: bool | None = None  # The switch.
+
+
+def in_dygraph_mode() -> bool:
+    return eager is True
+
+
+def in_dynamic_mode() -> bool:
+    return eager is not False
+
+
+def switch(to: bool | None) -> bool | None:
+    """Sets the switch, and returns its earlier position."""
+    global eager
+    previous, eager = eager, to
+    return previous
+
+
+@contextlib.contextmanager
+def switched(to: bool | None) -> Iterator[None]:
+    previous = switch(to)
+    try:
+        yield
+    finally:
+        switch(previous)
+
+
+def enable_static() -> None:
+    switch(False)
