@@ -39,33 +39,35 @@ HWY_INLINE void Store(Vec<T> v, T* to) {
   hn::StoreU(v, Tag<T>(), to);
 }
 
+// Whether a masked access is sure to be safe. AVX2 does not promise that for unused lanes on another page.
+template <typename T>
+HWY_INLINE bool MayMask(const T* address) {
+  constexpr uintptr_t kPage = 4096;
+  return !HWY_MEM_OPS_MIGHT_FAULT || (HWY_TARGET == HWY_AVX2 && sizeof(T) >= 4 &&
+                                      reinterpret_cast<uintptr_t>(address) % kPage <= kPage - kLanes<uint8_t>);
+}
+
 // Touches only the first `count` elements, at least one; the other lanes are zero.
 template <typename T>
 HWY_INLINE Vec<T> Load(const T* from, int64_t count) {
   if (count >= kLanes<T>) return Load(from);
-#if HWY_MEM_OPS_MIGHT_FAULT
+  if (MayMask(from)) return hn::MaskedLoad(hn::FirstN(Tag<T>(), count), Tag<T>(), from);
   HWY_ALIGN T lanes[kLanes<T>] = {};
   for (int64_t i = 0; i < kLanes<T> - 1; ++i) {
     if (i < count) lanes[i] = from[i];
   }
   return Load(lanes);
-#else
-  return hn::MaskedLoad(hn::FirstN(Tag<T>(), count), Tag<T>(), from);
-#endif
 }
 
 template <typename T>
 HWY_INLINE void Store(Vec<T> v, T* to, int64_t count) {
   if (count >= kLanes<T>) return Store(v, to);
-#if HWY_MEM_OPS_MIGHT_FAULT
+  if (MayMask(to)) return hn::BlendedStore(v, hn::FirstN(Tag<T>(), count), Tag<T>(), to);
   HWY_ALIGN T lanes[kLanes<T>];
   Store(v, lanes);
   for (int64_t i = 0; i < kLanes<T> - 1; ++i) {
     if (i < count) to[i] = lanes[i];
   }
-#else
-  hn::BlendedStore(v, hn::FirstN(Tag<T>(), count), Tag<T>(), to);
-#endif
 }
 
 // The first `count` lanes of `v`, then those of `rest`.
