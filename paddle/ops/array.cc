@@ -15,7 +15,7 @@ Tensor& EntryForWrite(const Context& c, TensorArray& array, int64_t index) {
   if (index < 0 || index > std::ssize(array) + kLargestGap) {
     Fail({"the index ", index, " is outside an array of ", array.size(), " tensors"}, ErrorCode::kOutOfRange);
   }
-  while (index >= std::ssize(array)) array.emplace_back();
+  if (index >= std::ssize(array)) array.resize(index + 1);
   return array[index];
 }
 
@@ -29,6 +29,7 @@ const Tensor& EntryForRead(const Context& c, const TensorArray& array, int64_t i
 }
 
 void Write(const Context& c, TensorArray& array, int64_t index, const Tensor& value) {
+  if (index == std::ssize(array) && !c.building()) return array.push_back(value);
   Tensor& entry = EntryForWrite(c, array, index);
   if (!c.building()) c.Reclaim(entry);
   entry = value;

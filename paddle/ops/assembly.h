@@ -17,12 +17,21 @@ class Assembly {
     rows_ += static_cast<int64_t>(rows.size());
   }
 
+  // Starts another tensor.
+  void Clear() {
+    for (std::vector<size_t>& level : lod_) level.resize(1);
+    pieces_.clear();
+    rows_ = 0;
+  }
+
   LoD& lod() { return lod_; }
 
   // `model` gives the type and the shape of a row.
   void Finish(const Context& c, const Tensor& model, Tensor& out) {
     out.Resize(WithRows(model.dims(), rows_)).set_type(model.type());
-    out.set_lod(std::move(lod_));
+    // The steps of a batch often have equal LoDs, and then share one.
+    if (last_.lod() != lod_) last_.set_lod(lod_);
+    out.ShareLoDWith(last_);
     const int64_t bytes = RowBytes(out);
     if (pieces_.size() == 1) {
       const DDim dims = out.dims();
@@ -45,6 +54,7 @@ class Assembly {
     RowRange rows;
   };
   LoD lod_;
+  Tensor last_;  // For its LoD.
   std::vector<Piece> pieces_;
   int64_t rows_ = 0;
 };

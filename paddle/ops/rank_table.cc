@@ -68,8 +68,8 @@ class ToSteps final : public Rearrangement {
                     offsets[index + 1] - offsets[index], " steps, but the rank table says ", length);
     }
     steps.resize(table.MaxLength());
-    for (size_t t = 0; t < steps.size(); ++t) {
-      Assembly step(x.NumLevels() - level - 1);
+    Assembly step(x.NumLevels() - level - 1);
+    for (size_t t = 0; t < steps.size(); ++t, step.Clear()) {
       for (const auto& [index, length] : table.items()) {
         if (length <= t) break;
         step.Add(x, level + 1, offsets[index] + t, offsets[index] + t + 1);

@@ -62,7 +62,7 @@ void PartialProductStep::Launch(Frame& frame) const {
     gemm.b.data = BytesOf(right) + column * gemm.b.column_stride * static_cast<int64_t>(SizeOfType(gemm.type));
     gemm.c = part.raw();
     gemm.memo = &state.memos[i];
-    product_->With(frame, [&](Context& c) { c.device().Run(gemm); });
+    frame.resources.device->Run(gemm);
   }
 }
 

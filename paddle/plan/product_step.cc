@@ -73,7 +73,7 @@ void ProductStep::Launch(Frame& frame) const {
   gemm.b_storage = right.storage();
   gemm.c = frame[results_.back()].Get<Tensor>().raw();
   if (sum_) gemm.addend = frame[inputs_.back()].Get<Tensor>().raw();
-  product_->With(frame, [&](Context& c) { c.device().Run(gemm); });
+  frame.resources.device->Run(gemm);
 }
 
 bool ProductStep::Rehearse(Frame& frame) const {

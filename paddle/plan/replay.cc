@@ -50,10 +50,13 @@ struct Form {
 
   // Last turn's buffer serves again, unless it has been moved away or something else refers to it.
   void Restore(const Frame& frame) const {
-    Tensor& tensor = *frame[value].GetMutable<Tensor>();
-    if (tensor.OwnsStorageAlone()) return;
-    tensor = model;
+    if (Intact(frame)) return;
+    Tensor& tensor = *frame[value].GetMutable<Tensor>() = model;
     if (filled) frame.resources.arena->Allocate(tensor);
+  }
+
+  bool Intact(const Frame& frame) const {
+    return frame[value].IsType<Tensor>() && (!filled || frame[value].Get<Tensor>().OwnsStorageAlone());
   }
 
   ValueId value;
@@ -65,9 +68,10 @@ struct Form {
 
 struct Replay::Record {
   bool repeats = false;
-  std::vector<Form> inputs;  // Those that no repeating step makes.
-  std::vector<Form> results;
+  bool exposed = false;                 // Something other than a repeating step sees its results.
+  std::vector<Form> inputs;             // Those that no repeating step makes.
   std::vector<ValueId> dying, emptied;  // Likewise.
+  std::vector<Form> results;            // Those that may have to be restored.
 };
 
 struct Replay::State : StepState {
@@ -106,6 +110,9 @@ Replay::Replay(const Node& loop, Steps body, const std::vector<bool>& varies, si
     links_[i].dying = locals(body_[i]->dying);
     links_[i].emptied = locals(body_[i]->emptied);
   }
+  for (const Carried& carried : loop.carried) {
+    if (const auto maker = makers.find(carried.next); maker != makers.end()) links_[maker->second].carries = true;
+  }
 }
 
 void Replay::RecordStep(Frame& frame, State& state, size_t index) const {
@@ -142,6 +149,19 @@ void Replay::RecordTurn(Frame& frame, State& state) const {
     }
     frame.Retire(record.dying, record.emptied);
   }
+  SkipPrivateResults(frame, state);
+}
+
+// What only repeating steps read stays as it is from turn to turn.
+void Replay::SkipPrivateResults(const Frame& frame, State& state) const {
+  for (size_t i = 0; i < body_.size(); ++i) state.records[i].exposed = links_[i].carries;
+  for (size_t i = body_.size(); i-- > 0;) {
+    Record& record = state.records[i];
+    if (!record.exposed) std::erase_if(record.results, [&](const Form& result) { return result.Intact(frame); });
+    for (const Local& input : links_[i].inputs) {
+      if (!record.repeats && input.maker != kElsewhere) state.records[input.maker].exposed = true;
+    }
+  }
 }
 
 bool Replay::RepeatTurn(Frame& frame, State& state) const {
@@ -166,7 +186,7 @@ bool Replay::RepeatTurn(Frame& frame, State& state) const {
 void Replay::Forget(const Frame& frame, State& state, size_t first) const {
   for (size_t i = first; i < body_.size(); ++i) {
     if (!state.records[i].repeats) continue;
-    for (const Form& result : state.records[i].results) frame.Release(result.value);
+    for (const ValueId value : links_[i].results) frame.Release(value);
   }
   state.holds_buffers = first > 0;
 }

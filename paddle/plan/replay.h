@@ -33,10 +33,12 @@ class Replay {
   struct Links {
     std::vector<Local> inputs, dying, emptied;
     std::vector<ValueId> results;
+    bool carries = false;  // Some result is moved to the next turn.
   };
 
   void RecordTurn(Frame& frame, State& state) const;
   void RecordStep(Frame& frame, State& state, size_t index) const;
+  void SkipPrivateResults(const Frame& frame, State& state) const;
   // False if some shape had changed.
   bool RepeatTurn(Frame& frame, State& state) const;
   // Releases the buffers that the steps from `first` on have kept.
