@@ -196,7 +196,7 @@ class JoinArray final : public Op {
 
   void Infer(Context& c) const override {
     const TensorArray& array = c.Array(x_);
-    OARLOCK_CHECK(!array.empty(), "the array is empty");
+    if (array.empty()) return InferEmpty(c);
     const int axis = Axis(c);
     DDim dims = array[0].dims();
     int64_t total = 0;
@@ -215,6 +215,7 @@ class JoinArray final : public Op {
   }
 
   void Compute(Context& c) const override {
+    if (c.Array(x_).empty()) return;
     const int axis = Axis(c);
     SideBySide whole(c, c[out_], axis);
     std::vector<int32_t> sizes;
@@ -232,6 +233,16 @@ class JoinArray final : public Op {
   }
 
  private:
+  // Without any entry, only the declaration tells what one is like.
+  void InferEmpty(Context& c) const {
+    OARLOCK_CHECK(declared_.IsType<Tensor>() && declared_.Get<Tensor>().dims().size() > 0, "the array is empty");
+    DDim dims = declared_.Get<Tensor>().dims();
+    for (int axis = 0; axis < dims.size(); ++axis) dims[axis] = std::max<int64_t>(dims[axis], 0);
+    dims[CheckedAxis(axis_, dims.size())] = 0;
+    c.Shape(out_, declared_.Get<Tensor>().type(), dims);
+    c.Shape(sizes_, DType::INT32, {0});
+  }
+
   int Axis(const Context& c) const { return CheckedAxis(axis_, c.Array(x_)[0].dims().size() + (stack_ ? 1 : 0)); }
 
   Input x_ = In("X", kArrays | kNothing);
@@ -239,6 +250,7 @@ class JoinArray final : public Op {
   Output sizes_ = Out("OutIndex");
   int axis_ = Attr("axis", 0);
   bool stack_ = Attr("use_stack", false);
+  Variable declared_ = Declared(out_);
 };
 
 class CutIntoArray final : public Op {

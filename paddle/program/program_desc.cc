@@ -1,6 +1,7 @@
 #include <google/protobuf/io/tokenizer.h>
 
 #include "paddle/program/messages.h"
+#include "paddle/program/recurrent_op.h"
 
 namespace paddle::framework {
 namespace {
@@ -88,6 +89,7 @@ void ProgramDesc::ReadProto() {
     (id == 0 ? MutableBlock(0) : AppendBlock(Block(block.parent_idx())))->ReadProto(block);
   }
   google::protobuf::RepeatedPtrField<oarlock::proto::BlockDesc>().Swap(header_->mutable_blocks());
+  oarlock::RewriteRecurrentOps(*this);
   parsed_ = true;
 }
 

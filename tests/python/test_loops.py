@@ -134,6 +134,34 @@ def test_static_rnn():
     check_gradients(layers.reduce_sum(layers.sin(rnn())), [x], {"x": rows})
 
 
+def test_static_rnn_over_no_steps():
+    x = variable("x", [None, 3, 2])
+    rnn = layers.StaticRNN()
+    with rnn.step():
+        rnn.step_output(rnn.step_input(x) * 2)
+    results = run(rnn(), *fluid.gradients(rnn(), x), x=np.zeros((0, 3, 2)))
+    assert [each.shape for each in results] == [(0, 3, 2)] * 2
+
+
+def test_paddles_recurrent_op_becomes_a_loop():
+    program = fluid.default_main_program()
+    outer, rows = program.global_block(), randn(4, 3)
+    fluid.data("x", [None, 3]), layers.assign(layers.ones([3], "float32"), outer.create_var(name="initial"))
+    outer.create_var(name="sums")
+    body = program._create_block()
+    step, before, after = (body.create_var(name=name, shape=[3]) for name in ("x", "before", "sums"))
+    layers.assign(step + before, after).op.desc.set_type("rnn_memory_helper")
+    op = outer.desc.append_op()
+    op.set_type("recurrent")
+    op.set_input("inputs", ["x"])
+    op.set_input("initial_states", ["initial"])
+    op.set_output("outputs", ["sums"])
+    for name, value in {"ex_states": ["before"], "states": ["sums"], "sub_block": body.desc}.items():
+        op._set_attr(name, value)
+    parsed = fluid.Program.parse_from_string(program.desc.serialize_to_string())
+    close(start().run(parsed, {"x": rows}, ["sums"])[0], 1 + rows.cumsum(0))
+
+
 def test_arrays():
     array = layers.create_array("float32")
     empty = layers.array_length(array)
