@@ -13,7 +13,7 @@ target_compile_definitions(oarlock_internal INTERFACE
   "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV|HWY_SSSE3)")
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
-list(FILTER sources EXCLUDE REGEX "/pybind/[^/]+$")
+list(FILTER sources EXCLUDE REGEX "/(pybind|device/gpu|device/cuda)/[^/]+$")
 add_library(paddle_fluid SHARED ${sources} ${generated}/proto/framework.pb.cc)
 add_library(Oarlock::paddle_fluid ALIAS paddle_fluid)
 target_include_directories(paddle_fluid PUBLIC
@@ -24,7 +24,7 @@ set_source_files_properties(inference/predictor.cc PROPERTIES COMPILE_DEFINITION
 set_source_files_properties(core/convert.cc device/cpu/map_tile.cc PROPERTIES COMPILE_OPTIONS -O3)
 target_link_libraries(paddle_fluid PRIVATE
   $<BUILD_INTERFACE:oarlock_internal> protobuf::libprotobuf glog::glog gflags hwy::hwy Eigen3::Eigen OpenMP::OpenMP_CXX
-  Threads::Threads)
+  Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(paddle_fluid PRIVATE
   LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map LINKER:-Bsymbolic-functions LINKER:--no-undefined)
 

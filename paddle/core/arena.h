@@ -27,7 +27,8 @@ class Arena {
 
   // Takes the tensor's storage away, and keeps it if nothing else refers to it.
   void Reclaim(Tensor& tensor) {
-    if (tensor.OwnsStorageAlone() && tensor.storage()->use() == Storage::Use::kTemporary) {
+    if (tensor.OwnsStorageAlone() && tensor.storage()->use() == Storage::Use::kTemporary &&
+        &tensor.storage()->allocator() == allocator_) {
       const int size_class = std::countr_zero(tensor.storage()->capacity());
       free_[size_class].push_back(tensor.Release());
     } else {
@@ -56,6 +57,12 @@ class Arena {
       }
     }
   }
+
+  // Makes the buffers that go out next independent of the order in which they came back, so that equal runs use equal
+  // addresses.
+  void Rewind();
+  // Frees the buffers that are not in use.
+  void Clear() { free_ = {}; }
 
  private:
   [[gnu::noinline]] void Grow(int size_class) {

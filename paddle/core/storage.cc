@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "paddle/core/gpu.h"
 #include "paddle/core/shape.h"
 
 namespace oarlock {
@@ -23,10 +24,7 @@ class HostAllocator final : public Allocator {
 }  // namespace
 
 Allocator& Allocator::For(const Place& place) {
-  if (!is_cpu_place(place)) {
-    Fail({"CUDAPlace(", place.device(), ") cannot be used: Oarlock has no CUDA back end yet; use CPUPlace"},
-         ErrorCode::kUnimplemented);
-  }
+  if (!is_cpu_place(place)) return OpenGpu(place.device());
   // Never destroyed: a host's static tensors may be freed after ours.
   static auto* const host = new HostAllocator;
   return *host;
@@ -55,6 +53,7 @@ void Storage::BeginWrite() {
   version_ = 0;
   uses_ = 0;
   derived_.clear();
+  twin_.reset();
 }
 
 void Storage::EndWrite() {
@@ -76,6 +75,19 @@ void Storage::Keep(const Memo& derived) {
   if (derived->version != version()) return;
   if (derived_.size() == kMostKept) derived_.erase(derived_.begin());
   derived_.push_back(derived);
+}
+
+std::shared_ptr<Storage> Storage::Twin(const Place& place) {
+  const std::lock_guard lock(mutex_);
+  if (version() == 0) return nullptr;
+  if (!twin_ || twin_->version() != twin_version_ || twin_->allocator().place() != place) {
+    Tensor bytes;
+    bytes.Resize({static_cast<int64_t>(capacity_)}).set_type(DType::UINT8);
+    bytes.Hold({std::shared_ptr<void>(), this}, data_);
+    twin_ = AtPlace(bytes, place).Release();
+    twin_version_ = twin_->version();
+  }
+  return twin_;
 }
 
 void* AllocateDurable(Tensor& tensor, const Place& place) {

@@ -87,6 +87,9 @@ class Storage {
     return memo->bytes->data();
   }
 
+  // A copy at another place, kept until either changes; null if the contents cannot be trusted to stay.
+  std::shared_ptr<Storage> Twin(const Place& place);
+
  private:
   Memo Find(const Derived::Key& key);
   void Keep(const Memo& derived);
@@ -100,6 +103,8 @@ class Storage {
   std::mutex mutex_;  // Guards the rest.
   int64_t writers_ = 0;
   std::vector<Memo> derived_;
+  std::shared_ptr<Storage> twin_;
+  uint64_t twin_version_ = 0;
 };
 
 // Gives the tensor new durable storage for its shape and type.

@@ -25,8 +25,7 @@ void LimitInstructions() {
 
 Device& Device::For(const Place& place) {
   static auto* const cpu = (LimitInstructions(), new cpu::CpuDevice);
-  Allocator::For(place);  // Refuses every other place.
-  return *cpu;
+  return is_cpu_place(place) ? *cpu : dynamic_cast<Device&>(Allocator::For(place));
 }
 
 }  // namespace oarlock

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <typeinfo>
 
 #include "paddle/device/primitives.h"
 
@@ -12,15 +13,29 @@ class Device {
   // Throws if the place cannot be used.
   static Device& For(const Place& place);
 
+  // How far Advance takes the work that has been handed over. A GPU gathers it, and runs it while the host goes on.
+  enum Progress : uint8_t {
+    kChecked,  // Any that can still find a bad index has ended.
+    kStarted,  // That, and the rest is under way.
+    kEnded,
+  };
+
+  explicit Device(bool is_cpu = true) : is_cpu_(is_cpu) {}
   virtual ~Device() = default;
+
+  bool is_cpu() const { return is_cpu_; }
   virtual Allocator& allocator() = 0;
 
   // A primitive is a struct of arguments for which cpu::Launch is declared. Each family has a header of its own, so a
   // new one recompiles only the ops that use it.
   template <typename Primitive>
   void Run(const Primitive& primitive) {
-    Launch(cpu::Cpu(), primitive);
+    __builtin_expect(is_cpu_, 1) ? Launch(cpu::Cpu(), primitive) : Dispatch(typeid(Primitive), &primitive);
   }
+  // Run, on any device but the CPU.
+  virtual void Dispatch(const std::type_info& /*type*/, const void* /*primitive*/) {}
+  // Throws what the work has found wrong. With `wanted` tensors it ends, and reading them takes no further wait.
+  virtual void Advance(Progress /*until*/, std::span<const Tensor* const> /*wanted*/ = {}) {}
 
   // Sets every element to `value`, which is one host element of type `type`, converted.
   virtual void Fill(Tensor& tensor, const void* value, DType type) = 0;
@@ -33,6 +48,9 @@ class Device {
   void Fill(Tensor& tensor, T value) {
     Fill(tensor, &value, kDTypeOf<T>);
   }
+
+ private:
+  bool is_cpu_;
 };
 
 // Gathers copies and hands them to the device in batches. Call Flush at the end.

@@ -55,9 +55,11 @@ struct Segments {
   static Segments Even(int64_t count, int64_t length) { return {count, length, nullptr}; }
   static Segments Of(const std::vector<size_t>& offsets) { return {std::ssize(offsets) - 1, 0, offsets.data()}; }
 
-  int64_t Begin(int64_t i) const { return offsets != nullptr ? static_cast<int64_t>(offsets[i]) : i * length; }
-  int64_t Length(int64_t i) const { return Begin(i + 1) - Begin(i); }
-  int64_t Rows() const { return Begin(count); }
+  constexpr int64_t Begin(int64_t i) const {
+    return offsets != nullptr ? static_cast<int64_t>(offsets[i]) : i * length;
+  }
+  constexpr int64_t Length(int64_t i) const { return Begin(i + 1) - Begin(i); }
+  constexpr int64_t Rows() const { return Begin(count); }
 
   int64_t count;
   int64_t length;

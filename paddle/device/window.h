@@ -9,11 +9,11 @@ namespace oarlock {
 // lie outside the axis.
 struct Window {
   struct Range {
-    int64_t count() const { return end - begin; }
+    constexpr int64_t count() const { return end - begin; }
     int64_t begin, end;
   };
 
-  int64_t At(int64_t place, int64_t tap) const { return place * stride + tap * dilation - padding; }
+  constexpr int64_t At(int64_t place, int64_t tap) const { return place * stride + tap * dilation - padding; }
 
   // The places among [begin, end) at which the tap is inside the axis.
   Range Inside(int64_t tap, int64_t begin, int64_t end) const {

@@ -13,7 +13,8 @@ constexpr int64_t kLongestPause = 64;
 // Stands in for the frame's device, to find the ops whose shapes may depend on elements: they read them on the host.
 class HostReads final : public Device {
  public:
-  explicit HostReads(Frame& frame) : slot_(frame.resources.device), device_(*std::exchange(slot_, this)) {}
+  explicit HostReads(Frame& frame)
+      : Device(frame.resources.device->is_cpu()), slot_(frame.resources.device), device_(*std::exchange(slot_, this)) {}
   ~HostReads() override { slot_ = &device_; }
   HostReads(const HostReads&) = delete;
   HostReads& operator=(const HostReads&) = delete;
@@ -21,6 +22,8 @@ class HostReads final : public Device {
   bool any() const { return any_; }
 
   Allocator& allocator() override { return device_.allocator(); }
+  void Dispatch(const std::type_info& type, const void* primitive) override { device_.Dispatch(type, primitive); }
+  void Advance(Progress until, std::span<const Tensor* const> wanted) override { device_.Advance(until, wanted); }
   void Fill(Tensor& tensor, const void* value, DType type) override { device_.Fill(tensor, value, type); }
   void Upload(const void* from, void* to, size_t bytes) override { device_.Upload(from, to, bytes); }
   const Tensor& OnHost(const Tensor& tensor) override {

@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "paddle/device/kernels/portable.h"
+
 namespace oarlock {
 
 enum class Code : uint8_t {
@@ -47,7 +49,7 @@ enum class Code : uint8_t {
 
 // Inlined, so that a constant code leaves only its own case.
 template <typename T>
-[[gnu::always_inline]] inline T EvaluateReal(Code code, T a, T b, T c) {
+[[gnu::always_inline]] OARLOCK_PORTABLE inline T EvaluateReal(Code code, T a, T b, T c) {
   switch (code) {
     case Code::kAdd: return a + b;
     case Code::kSubtract: return a - b;
@@ -86,7 +88,7 @@ template <typename T>
   }
 }
 
-inline int64_t IntegerPower(int64_t base, int64_t exponent) {
+OARLOCK_PORTABLE inline int64_t IntegerPower(int64_t base, int64_t exponent) {
   if (exponent < 0 && base != 1 && base != -1) return 0;
   uint64_t result = 1;
   auto factor = static_cast<uint64_t>(base);
@@ -97,7 +99,7 @@ inline int64_t IntegerPower(int64_t base, int64_t exponent) {
 }
 
 // Overflow wraps around. The caller rules out a divisor of zero.
-inline int64_t EvaluateInteger(Code code, int64_t a, int64_t b, int64_t c) {
+OARLOCK_PORTABLE inline int64_t EvaluateInteger(Code code, int64_t a, int64_t b, int64_t c) {
   const auto x = static_cast<uint64_t>(a);
   const auto y = static_cast<uint64_t>(b);
   switch (code) {
@@ -126,7 +128,7 @@ inline int64_t EvaluateInteger(Code code, int64_t a, int64_t b, int64_t c) {
 }
 
 template <typename T>
-[[gnu::always_inline]] inline T Evaluate(Code code, T a, T b = 0, T c = 0) {
+[[gnu::always_inline]] OARLOCK_PORTABLE inline T Evaluate(Code code, T a, T b = 0, T c = 0) {
   if constexpr (std::is_integral_v<T>) {
     return EvaluateInteger(code, a, b, c);
   } else {
