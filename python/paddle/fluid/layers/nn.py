@@ -20,6 +20,7 @@ from .previews import *  # noqa: F403
 from .random import *  # noqa: F403
 from .rearranging import *  # noqa: F403
 from .reductions import *  # noqa: F403
+from .resizing import *  # noqa: F403
 from .search import *  # noqa: F403
 from .searching import *  # noqa: F403
 from .sequence_lod import im2sequence, lod_append, lod_reset, row_conv  # noqa: F401
