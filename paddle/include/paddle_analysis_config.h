@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <unordered_set>
 
@@ -11,10 +12,16 @@ namespace paddle {
 class PassStrategy {
  public:
   void DeletePass(const std::string&) {}
+  void ClearPasses() {}
+  void TurnOnDebug() {}
   std::vector<std::string> AllPasses() const { return {}; }
 };
 
 struct AnalysisConfig {
+  // A permission to compute less exactly, which is never used: a model runs in the types that it was saved with.
+  enum class Precision { kFloat32, kInt8, kHalf, kBf16 };
+  using Shapes = std::map<std::string, std::vector<int>>;
+
   AnalysisConfig() = default;
   explicit AnalysisConfig(const std::string& model_dir) { SetModel(model_dir); }
   AnalysisConfig(const std::string& prog_file, const std::string& params_file) { SetModel(prog_file, params_file); }
@@ -35,7 +42,7 @@ struct AnalysisConfig {
   bool model_from_memory() const { return from_memory_; }
 
   // There is no CUDA device yet: creating a predictor that asks for one throws.
-  void EnableUseGpu(uint64_t memory_pool_init_size_mb, int device_id = 0) {
+  void EnableUseGpu(uint64_t memory_pool_init_size_mb, int device_id = 0, Precision = Precision::kFloat32) {
     native_.use_gpu = true;
     native_.device = device_id;
     pool_megabytes_ = memory_pool_init_size_mb;
@@ -57,15 +64,34 @@ struct AnalysisConfig {
   int cpu_math_library_num_threads() const { return native_.cpu_math_library_num_threads(); }
 
   const NativeConfig& ToNativeConfig() const { return native_; }
+  std::string Summary() const;
 
   // These tuned Paddle's engine, and change neither results nor speed here.
   void SwitchUseFeedFetchOps(bool on = true) { feed_fetch_ops_ = on; }
   bool use_feed_fetch_ops_enabled() const { return feed_fetch_ops_; }
   void EnableMKLDNN() { mkldnn_ = true; }
+  void DisableMKLDNN() { mkldnn_ = false; }
   bool mkldnn_enabled() const { return mkldnn_; }
   void SetMkldnnCacheCapacity(int) {}
   void SetMKLDNNOp(const std::unordered_set<std::string>&) {}
-  void EnableMemoryOptim() { memory_optim_ = true; }
+  void EnableMkldnnBfloat16() {}
+  void SetBfloat16Op(const std::unordered_set<std::string>&) {}
+  void EnableMkldnnInt8(const std::unordered_set<std::string>& = {}) {}
+  void DisableMkldnnFcPasses() {}
+  void EnableTensorRtEngine(int64_t = 0, int = 1, int = 3, Precision = Precision::kFloat32, bool = false, bool = true,
+                            bool = false) {}
+  bool tensorrt_engine_enabled() const { return false; }
+  void SetTRTDynamicShapeInfo(const Shapes&, const Shapes&, const Shapes&, bool = false) {}
+  void EnableTunedTensorRtDynamicShape(const std::string& = "", bool = true) {}
+  void CollectShapeRangeInfo(const std::string&) {}
+  void EnableCUDNN() {}
+  void EnableGpuMultiStream() {}
+  void EnableONNXRuntime() {}
+  void DisableONNXRuntime() {}
+  void EnableORTOptimization() {}
+  void EnableNewExecutor(bool = true) {}
+  void EnableProfile() {}
+  void EnableMemoryOptim(bool on = true) { memory_optim_ = on; }
   bool enable_memory_optim() const { return memory_optim_; }
   void DisableGlogInfo() { glog_info_disabled_ = true; }
   bool glog_info_disabled() const { return glog_info_disabled_; }

@@ -15,7 +15,7 @@ struct Port;
 
 namespace paddle {
 
-enum PaddleDType { FLOAT32, INT64, INT32, UINT8 };
+enum PaddleDType { FLOAT32, INT64, INT32, UINT8, INT8, FLOAT16, BOOL, FLOAT64, BFLOAT16 };
 
 int PaddleDtypeSize(PaddleDType dtype);
 
@@ -47,9 +47,13 @@ struct PaddleTensor {
   std::vector<std::vector<size_t>> lod;  // Offsets.
 };
 
-enum class PaddlePlace { kUNK = -1, kCPU, kGPU };
+enum class PaddlePlace { kUNK = -1, kCPU, kGPU, kXPU, kIPU, kCUSTOM };
 
-// A predictor's own input or output. It may outlive the predictor. T is float, int64_t, int32_t or uint8_t.
+// Has no effect: elements lie in the order of the shape.
+enum class DataLayout { kUNK = -1, kAny, kNHWC, kNCHW };
+
+// A predictor's own input or output. It may outlive the predictor. T is float, double, int64_t, int32_t, int8_t,
+// uint8_t or bool.
 class ZeroCopyTensor {
  public:
   explicit ZeroCopyTensor(std::shared_ptr<oarlock::Port> port) : port_(std::move(port)) {}
@@ -60,6 +64,14 @@ class ZeroCopyTensor {
   T* mutable_data(PaddlePlace place);
   template <typename T>
   void copy_from_cpu(const T* data);
+  template <typename T>
+  void CopyFromCpu(const T* data) {
+    copy_from_cpu(data);
+  }
+  // Runs read the caller's elements, which must outlive them, until the input is filled in another way.
+  template <typename T>
+  void ShareExternalData(const T* data, const std::vector<int>& shape, PaddlePlace place,
+                         DataLayout layout = DataLayout::kNCHW);
   void SetLoD(const std::vector<std::vector<size_t>>& lod);
 
   // An output's pointer is valid until the next run. `size` receives the number of elements.
@@ -67,11 +79,17 @@ class ZeroCopyTensor {
   T* data(PaddlePlace* place, int* size) const;
   template <typename T>
   void copy_to_cpu(T* data) const;
+  template <typename T>
+  void CopyToCpu(T* data) const {
+    copy_to_cpu(data);
+  }
 
+  // Until it has a value, the shape and type are those that the model declares.
   std::vector<int> shape() const;
   std::vector<std::vector<size_t>> lod() const;
   PaddleDType type() const;
   const std::string& name() const;
+  PaddlePlace place() const { return PaddlePlace::kCPU; }
 
   oarlock::Port& port() const { return *port_; }
 
@@ -107,6 +125,16 @@ class PaddlePredictor {
   // Shares the weights and the plan. Any thread may call it at any time.
   virtual std::unique_ptr<PaddlePredictor> Clone() = 0;
   virtual std::string GetSerializedProgram() const = 0;
+
+  // As the model declares them.
+  virtual std::map<std::string, std::vector<int64_t>> GetOutputTensorShape() = 0;
+  virtual std::map<std::string, PaddleDType> GetInputTypes() = 0;
+  virtual std::map<std::string, PaddleDType> GetOutputTypes() = 0;
+
+  // Frees the buffers that are kept between runs. Inputs and outputs keep their values.
+  virtual void ClearIntermediateTensor() = 0;
+  // Also frees this thread's working memory and hands free pages back to the system. Returns about how many bytes.
+  virtual uint64_t TryShrinkMemory() = 0;
 };
 
 struct NativeConfig : PaddlePredictor::Config {

@@ -2,3 +2,4 @@
 
 #include "paddle_analysis_config.h"
 #include "paddle_api.h"
+#include "paddle_infer.h"

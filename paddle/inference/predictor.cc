@@ -1,8 +1,11 @@
 #include "paddle/inference/predictor.h"
 
+#include <malloc.h>
+
 #include <algorithm>
 
 #include "paddle/core/flags.h"
+#include "paddle/device/cpu/idle_memory.h"
 #include "paddle/device/threads.h"
 #include "paddle/fluid/inference/io.h"
 
@@ -29,6 +32,32 @@ struct Predictor::Model {
     request.fetches = program->GetFetchTargetNames();
     OARLOCK_CHECK(!request.fetches.empty(), "the program has no fetch ops: export it with save_inference_model");
     plan = std::make_shared<const Plan>(*program, request, place, optimize);
+  }
+
+  // The type and shape that a variable declares, without elements.
+  Tensor Declared(const std::string& name) const {
+    Tensor tensor;
+    const VarDesc* var = program->Block(0).FindVar(name);
+    if (var != nullptr && var->GetType() == DType::LOD_TENSOR) {
+      tensor.Resize(paddle::framework::make_ddim(var->GetShape())).set_type(var->GetDataType());
+    }
+    return tensor;
+  }
+
+  std::map<std::string, std::vector<int64_t>> Shapes(const std::vector<std::string>& names) const {
+    std::map<std::string, std::vector<int64_t>> shapes;
+    for (const std::string& name : names) shapes[name] = paddle::framework::vectorize(Declared(name).dims());
+    return shapes;
+  }
+
+  std::map<std::string, paddle::PaddleDType> Types(const std::vector<std::string>& names) const {
+    std::map<std::string, paddle::PaddleDType> types;
+    for (const std::string& name : names) types[name] = ToPaddleDType(Declared(name).type());
+    return types;
+  }
+
+  std::shared_ptr<Port> NewPort(const std::string& name, bool is_input) const {
+    return std::make_shared<Port>(Port{name, is_input, Declared(name)});
   }
 
   Place place;
@@ -60,6 +89,11 @@ class Predictor::Turn {
 namespace {
 
 void JustExecute(Session& session) { session.Execute(); }
+
+size_t HeapInUse() {
+  const struct mallinfo2 heap = mallinfo2();
+  return heap.uordblks + heap.hblkhd;
+}
 
 std::shared_ptr<Port> FindPort(const std::vector<std::shared_ptr<Port>>& ports, const std::string& name) {
   const auto found = std::ranges::find(ports, name, [](const auto& port) { return port->name; });
@@ -94,8 +128,8 @@ void CopyOut(const Tensor& from, const std::string& name, PaddleTensor& to) {
 
 Predictor::Predictor(std::shared_ptr<const Model> model)
     : model_(std::move(model)), arena_(model_->plan->device().allocator()), session_(model_->plan) {
-  for (const std::string& name : model_->request.feeds) inputs_.push_back(std::make_shared<Port>(Port{name, true}));
-  for (const std::string& name : model_->request.fetches) outputs_.push_back(std::make_shared<Port>(Port{name, false}));
+  for (const std::string& name : model_->request.feeds) inputs_.push_back(model_->NewPort(name, true));
+  for (const std::string& name : model_->request.fetches) outputs_.push_back(model_->NewPort(name, false));
 }
 
 void Predictor::Compute(Execute execute) {
@@ -162,12 +196,26 @@ std::vector<std::string> Predictor::GetOutputNames() { return model_->request.fe
 std::string Predictor::GetSerializedProgram() const { return model_->program->Serialize(); }
 std::unique_ptr<paddle::PaddlePredictor> Predictor::Clone() { return std::make_unique<Predictor>(model_); }
 
-std::map<std::string, std::vector<int64_t>> Predictor::GetInputTensorShape() {
-  std::map<std::string, std::vector<int64_t>> shapes;
-  for (size_t i = 0; i < inputs_.size(); ++i) {
-    shapes[inputs_[i]->name] = paddle::framework::vectorize(model_->plan->feeds()[i].dims);
-  }
-  return shapes;
+std::map<std::string, std::vector<int64_t>> Predictor::GetInputTensorShape() { return model_->Shapes(GetInputNames()); }
+std::map<std::string, std::vector<int64_t>> Predictor::GetOutputTensorShape() {
+  return model_->Shapes(GetOutputNames());
+}
+std::map<std::string, paddle::PaddleDType> Predictor::GetInputTypes() { return model_->Types(GetInputNames()); }
+std::map<std::string, paddle::PaddleDType> Predictor::GetOutputTypes() { return model_->Types(GetOutputNames()); }
+
+void Predictor::ClearIntermediateTensor() {
+  const Turn turn(*this);
+  session_ = Session(session_.plan());  // Steps keep buffers of their own.
+  arena_ = Arena(model_->plan->device().allocator());
+}
+
+uint64_t Predictor::TryShrinkMemory() {
+  const size_t before = HeapInUse();
+  ClearIntermediateTensor();
+  const ThreadLimit limit(model_->threads);
+  cpu::FreeIdleScratch();
+  malloc_trim(0);
+  return before - std::min(before, HeapInUse());
 }
 
 std::unique_ptr<paddle::ZeroCopyTensor> Predictor::GetInputTensor(const std::string& name) {
@@ -183,7 +231,7 @@ std::unique_ptr<paddle::ZeroCopyTensor> Predictor::GetOutputTensor(const std::st
     for (const auto& port : outputs_) request.fetches.push_back(port->name);
     request.fetches.push_back(name);
     session_ = Session(std::make_shared<const Plan>(*model_->program, request, model_->place, model_->optimize));
-    outputs_.push_back(std::make_shared<Port>(Port{name, false}));
+    outputs_.push_back(model_->NewPort(name, false));
   }
   return std::make_unique<paddle::ZeroCopyTensor>(FindPort(outputs_, name));
 }
@@ -203,6 +251,13 @@ template <>
 std::unique_ptr<PaddlePredictor> CreatePaddlePredictor<AnalysisConfig>(const AnalysisConfig& config) {
   return std::make_unique<Predictor>(
       std::make_shared<const Predictor::Model>(config.ToNativeConfig(), config.model_from_memory(), config.ir_optim()));
+}
+
+std::string AnalysisConfig::Summary() const {
+  const auto flag = [](bool on) { return on ? "true" : "false"; };
+  const std::string model = from_memory_ ? "in memory" : model_dir().empty() ? prog_file() : model_dir();
+  return oarlock::Join({"model: ", model, "\ncpu_math_thread: ", cpu_math_library_num_threads(),
+                        "\nuse_gpu: ", flag(use_gpu()), "\nir_optim: ", flag(ir_optim()), "\n"});
 }
 
 std::string get_version() { return "Oarlock " OARLOCK_VERSION; }

@@ -9,8 +9,10 @@ namespace oarlock {
 struct Port {
   std::string name;
   bool is_input;
-  Tensor tensor;
+  Tensor tensor;  // It starts with the declared type and shape.
+  bool shaped = false;
 
+  void Reshape(const DDim& dims);
   // Gives an input elements that no run is reading, for its present shape.
   void* Writable(DType type);
   // The tensor; throws if it has no elements yet.
@@ -40,6 +42,11 @@ class Predictor final : public paddle::PaddlePredictor {
   bool ZeroCopyRun() override;
   std::unique_ptr<paddle::PaddlePredictor> Clone() override;
   std::string GetSerializedProgram() const override;
+  std::map<std::string, std::vector<int64_t>> GetOutputTensorShape() override;
+  std::map<std::string, paddle::PaddleDType> GetInputTypes() override;
+  std::map<std::string, paddle::PaddleDType> GetOutputTypes() override;
+  void ClearIntermediateTensor() override;
+  uint64_t TryShrinkMemory() override;
 
   void RunTensors(std::span<const paddle::PaddleTensor* const> inputs, std::vector<paddle::PaddleTensor>& outputs,
                   Execute execute);

@@ -8,7 +8,8 @@ namespace oarlock {
 namespace {
 
 // In the order of PaddleDType.
-constexpr std::array kPredictorTypes{DType::FP32, DType::INT64, DType::INT32, DType::UINT8};
+constexpr std::array kPredictorTypes{DType::FP32, DType::INT64, DType::INT32, DType::UINT8, DType::INT8,
+                                     DType::FP16, DType::BOOL,  DType::FP64,  DType::BF16};
 
 }  // namespace
 
@@ -23,10 +24,18 @@ paddle::PaddleDType ToPaddleDType(DType type) {
   return static_cast<paddle::PaddleDType>(found - kPredictorTypes.begin());
 }
 
+void Port::Reshape(const DDim& dims) {
+  OARLOCK_CHECK(is_input, name, " is an output, which cannot be written");
+  CheckedBytes(dims, tensor.type());
+  tensor.Resize(dims);
+  shaped = true;
+}
+
 void* Port::Writable(DType type) {
   OARLOCK_CHECK(is_input, name, " is an output, which cannot be written");
+  OARLOCK_CHECK(shaped, "call Reshape before filling the input ", name);
   tensor.set_type(type);
-  if (!tensor.OwnsStorageAlone() || !HoldsElements(tensor)) {
+  if (!tensor.OwnsStorageAlone() || tensor.storage()->use() == Storage::Use::kBorrowed || !HoldsElements(tensor)) {
     AllocateDurable(tensor);
     tensor.storage()->BeginWrite();  // It changes with every run.
   }
@@ -53,6 +62,16 @@ T* ElementsOf(const oarlock::Port& port) {
   return static_cast<T*>(tensor.raw());
 }
 
+void CheckOnHost(const oarlock::Port& port, PaddlePlace place) {
+  OARLOCK_CHECK(place == PaddlePlace::kCPU, "the tensor ", port.name, " can live only at PaddlePlace::kCPU");
+}
+
+template <typename T>
+T* NotNull(T* data, const oarlock::Port& port) {
+  OARLOCK_CHECK(data != nullptr || port.tensor.numel() == 0, "the pointer for ", port.name, " is null");
+  return data;
+}
+
 }  // namespace
 
 int PaddleDtypeSize(PaddleDType dtype) { return static_cast<int>(framework::SizeOfType(oarlock::ToDType(dtype))); }
@@ -68,23 +87,29 @@ void PaddleBuf::Reset(void* data, size_t length) {
   lent_length_ = length;
 }
 
-void ZeroCopyTensor::Reshape(const std::vector<int>& shape) {
-  OARLOCK_CHECK(port_->is_input, port_->name, " is an output, which cannot be reshaped");
-  const framework::DDim dims = framework::make_ddim(shape);
-  oarlock::CheckedBytes(dims, port_->tensor.type());
-  port_->tensor.Resize(dims);
-}
+void ZeroCopyTensor::Reshape(const std::vector<int>& shape) { port_->Reshape(framework::make_ddim(shape)); }
 
 template <typename T>
 T* ZeroCopyTensor::mutable_data(PaddlePlace place) {
-  OARLOCK_CHECK(place == PaddlePlace::kCPU, "the tensor ", port_->name, " can live only at PaddlePlace::kCPU");
-  OARLOCK_CHECK(port_->tensor.dims().size() > 0, "call Reshape before filling the input ", port_->name);
+  CheckOnHost(*port_, place);
   return static_cast<T*>(port_->Writable(oarlock::kDTypeOf<T>));
 }
 
 template <typename T>
 void ZeroCopyTensor::copy_from_cpu(const T* data) {
-  std::copy_n(data, port_->tensor.numel(), mutable_data<T>(PaddlePlace::kCPU));
+  T* elements = mutable_data<T>(PaddlePlace::kCPU);
+  std::copy_n(NotNull(data, *port_), port_->tensor.numel(), elements);
+}
+
+template <typename T>
+void ZeroCopyTensor::ShareExternalData(const T* data, const std::vector<int>& shape, PaddlePlace place,
+                                       DataLayout /*layout*/) {
+  CheckOnHost(*port_, place);
+  Reshape(shape);
+  if (port_->tensor.numel() == 0) return copy_from_cpu(data);
+  framework::Tensor& tensor = port_->tensor;
+  oarlock::Borrow(tensor, NotNull(data, *port_), oarlock::CheckedBytes(tensor.dims(), oarlock::kDTypeOf<T>));
+  tensor.set_type(oarlock::kDTypeOf<T>);
 }
 
 template <typename T>
@@ -98,7 +123,8 @@ T* ZeroCopyTensor::data(PaddlePlace* place, int* size) const {
 
 template <typename T>
 void ZeroCopyTensor::copy_to_cpu(T* data) const {
-  std::copy_n(ElementsOf<T>(*port_), port_->tensor.numel(), data);
+  const T* elements = ElementsOf<T>(*port_);
+  std::copy_n(elements, port_->tensor.numel(), NotNull(data, *port_));
 }
 
 void ZeroCopyTensor::SetLoD(const framework::LoD& lod) { *port_->tensor.mutable_lod() = lod; }
@@ -108,15 +134,19 @@ PaddleDType ZeroCopyTensor::type() const { return oarlock::ToPaddleDType(port_->
 const std::string& ZeroCopyTensor::name() const { return port_->name; }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): T is a type.
-#define OARLOCK_INSTANTIATE(T)                                \
-  template T* ZeroCopyTensor::mutable_data(PaddlePlace);      \
-  template void ZeroCopyTensor::copy_from_cpu(const T*);      \
-  template T* ZeroCopyTensor::data(PaddlePlace*, int*) const; \
+#define OARLOCK_INSTANTIATE(T)                                                                                 \
+  template T* ZeroCopyTensor::mutable_data(PaddlePlace);                                                       \
+  template void ZeroCopyTensor::copy_from_cpu(const T*);                                                       \
+  template void ZeroCopyTensor::ShareExternalData(const T*, const std::vector<int>&, PaddlePlace, DataLayout); \
+  template T* ZeroCopyTensor::data(PaddlePlace*, int*) const;                                                  \
   template void ZeroCopyTensor::copy_to_cpu(T*) const;
 // NOLINTEND(bugprone-macro-parentheses)
 OARLOCK_INSTANTIATE(float)
 OARLOCK_INSTANTIATE(int64_t)
 OARLOCK_INSTANTIATE(int32_t)
 OARLOCK_INSTANTIATE(uint8_t)
+OARLOCK_INSTANTIATE(int8_t)
+OARLOCK_INSTANTIATE(double)
+OARLOCK_INSTANTIATE(bool)
 
 }  // namespace paddle

@@ -16,7 +16,7 @@ void Assign(PaddleBuf& buffer, const py::array& array) {
   std::copy_n(static_cast<const char*>(array.data()), array.nbytes(), static_cast<char*>(buffer.data()));
 }
 
-// The predictor has no float64, which is what Python's floats become.
+// Python's floats become float64, but stand for float32 in a PaddleTensor.
 py::array AsPredictorData(py::handle values) {
   const py::array array = AsDense(values);
   return TypeOf(array) == DType::FP64 ? py::array(array.attr("astype")("float32")) : array;
@@ -31,7 +31,12 @@ void BindTensors(py::module_& module) {
       .value("FLOAT32", paddle::FLOAT32)
       .value("INT64", paddle::INT64)
       .value("INT32", paddle::INT32)
-      .value("UINT8", paddle::UINT8);
+      .value("UINT8", paddle::UINT8)
+      .value("INT8", paddle::INT8)
+      .value("FLOAT16", paddle::FLOAT16)
+      .value("BOOL", paddle::BOOL)
+      .value("FLOAT64", paddle::FLOAT64)
+      .value("BFLOAT16", paddle::BFLOAT16);
   module.def("paddle_dtype_size", &paddle::PaddleDtypeSize);
 
   const auto reset = [](PaddleBuf& buffer, py::handle values) { Assign(buffer, AsPredictorData(values)); };
@@ -81,9 +86,8 @@ void BindTensors(py::module_& module) {
       .def("copy_from_cpu",
            [](ZeroCopyTensor& self, py::handle values) {
              const py::array array = AsDense(values);
-             OARLOCK_CHECK(self.port().is_input, self.name(), " is an output, which cannot be written");
              const DType type = TypeOf(array);
-             self.port().tensor.Resize(DimsOf(array));
+             self.port().Reshape(DimsOf(array));
              std::copy_n(static_cast<const char*>(array.data()), array.nbytes(),
                          static_cast<char*>(self.port().Writable(type)));
            })
@@ -96,6 +100,52 @@ void BindTensors(py::module_& module) {
       .def("lod", &ZeroCopyTensor::lod)
       .def("shape", &ZeroCopyTensor::shape)
       .def("type", &ZeroCopyTensor::type);
+}
+
+// The options of Paddle's other engines and devices. Their arguments vary between releases.
+void BindEngineOptions(py::class_<AnalysisConfig>& config) {
+  for (const char* name : {"collect_shape_range_info",
+                           "disable_mkldnn_fc_passes",
+                           "disable_onnxruntime",
+                           "enable_lite_engine",
+                           "enable_mkldnn_bfloat16",
+                           "enable_mkldnn_int8",
+                           "enable_new_executor",
+                           "enable_onnxruntime",
+                           "enable_ort_optimization",
+                           "enable_profile",
+                           "enable_tensorrt_dla",
+                           "enable_tensorrt_engine",
+                           "enable_tensorrt_explicit_quantization",
+                           "enable_tensorrt_inspector",
+                           "enable_tensorrt_memory_optim",
+                           "enable_tensorrt_varseqlen",
+                           "enable_tuned_tensorrt_dynamic_shape",
+                           "exp_disable_mixed_precision_ops",
+                           "exp_disable_tensorrt_ops",
+                           "exp_enable_mixed_precision_ops",
+                           "exp_enable_use_cutlass",
+                           "set_bfloat16_op",
+                           "set_mkldnn_cache_capacity",
+                           "set_mkldnn_op",
+                           "set_optim_cache_dir",
+                           "set_tensorrt_optimization_level",
+                           "set_trt_dynamic_shape_info",
+                           "switch_ir_debug"}) {
+    config.def(name, [](const AnalysisConfig&, const py::args&, const py::kwargs&) {});
+  }
+  for (const char* name :
+       {"lite_engine_enabled", "mkldnn_int8_enabled", "onnxruntime_enabled", "shape_range_info_collected",
+        "tensorrt_dla_enabled", "tensorrt_dynamic_shape_enabled", "tensorrt_engine_enabled",
+        "tensorrt_varseqlen_enabled", "tuned_tensorrt_dynamic_shape", "use_opencl", "use_xpu"}) {
+    config.def(name, [](const AnalysisConfig&) { return false; });
+  }
+  for (const char* name : {"enable_custom_device", "enable_dlnne", "enable_ipu", "enable_low_precision_io",
+                           "enable_opencl", "enable_quantizer", "enable_save_optim_model", "enable_xpu"}) {
+    config.def(name, [name](const AnalysisConfig&, const py::args&, const py::kwargs&) {
+      Fail({"Oarlock does not support ", name}, ErrorCode::kUnimplemented);
+    });
+  }
 }
 
 void BindConfigs(py::module_& module) {
@@ -113,8 +163,21 @@ void BindConfigs(py::module_& module) {
       .def("cpu_math_library_num_threads", &NativeConfig::cpu_math_library_num_threads);
 
   const auto on = py::arg("x") = true;
-  py::class_<AnalysisConfig>(module, "AnalysisConfig")
-      .def(py::init())
+  py::class_<paddle::PassStrategy>(module, "PassStrategy")
+      .def("all_passes", &paddle::PassStrategy::AllPasses)
+      .def("delete_pass", &paddle::PassStrategy::DeletePass)
+      .def("turn_on_debug", &paddle::PassStrategy::TurnOnDebug);
+
+  py::class_<AnalysisConfig> config(module, "AnalysisConfig");
+  using Precision = AnalysisConfig::Precision;
+  py::enum_<Precision>(config, "Precision")
+      .value("Float32", Precision::kFloat32)
+      .value("Int8", Precision::kInt8)
+      .value("Half", Precision::kHalf)
+      .value("Bfloat16", Precision::kBf16)
+      .export_values();
+  BindEngineOptions(config);
+  config.def(py::init())
       .def(py::init<const AnalysisConfig&>())
       .def(py::init<Path>())
       .def(py::init<Path, Path>())
@@ -134,7 +197,7 @@ void BindConfigs(py::module_& module) {
       .def("params_file", &AnalysisConfig::params_file)
       .def("model_from_memory", &AnalysisConfig::model_from_memory)
       .def("enable_use_gpu", &AnalysisConfig::EnableUseGpu, py::arg("memory_pool_init_size_mb"),
-           py::arg("device_id") = 0)
+           py::arg("device_id") = 0, py::arg("precision_mode") = Precision::kFloat32)
       .def("disable_gpu", &AnalysisConfig::DisableGpu)
       .def("use_gpu", &AnalysisConfig::use_gpu)
       .def("gpu_device_id", &AnalysisConfig::gpu_device_id)
@@ -149,13 +212,12 @@ void BindConfigs(py::module_& module) {
       .def("cpu_math_library_num_threads", &AnalysisConfig::cpu_math_library_num_threads)
       .def("enable_mkldnn", &AnalysisConfig::EnableMKLDNN)
       .def("mkldnn_enabled", &AnalysisConfig::mkldnn_enabled)
-      .def("set_mkldnn_cache_capacity", &AnalysisConfig::SetMkldnnCacheCapacity)
-      .def("set_mkldnn_op", &AnalysisConfig::SetMKLDNNOp)
-      .def("enable_memory_optim", &AnalysisConfig::EnableMemoryOptim)
+      .def("disable_mkldnn", &AnalysisConfig::DisableMKLDNN)
+      .def("enable_memory_optim", &AnalysisConfig::EnableMemoryOptim, on)
       .def("disable_glog_info", &AnalysisConfig::DisableGlogInfo)
       .def("glog_info_disabled", &AnalysisConfig::glog_info_disabled)
-      .def("switch_ir_debug", &AnalysisConfig::SwitchIrDebug, on)
-      .def("set_optim_cache_dir", &AnalysisConfig::SetOptimCacheDir)
+      .def("summary", &AnalysisConfig::Summary)
+      .def("pass_builder", &AnalysisConfig::pass_builder, py::return_value_policy::reference_internal)
       .def("delete_pass", [](AnalysisConfig& self, const std::string& name) { self.pass_builder()->DeletePass(name); })
       .def("to_native_config", &AnalysisConfig::ToNativeConfig);
 }
@@ -188,7 +250,10 @@ void BindPredictor(py::module_& module) {
       .def("get_input_tensor", &Predictor::GetInputTensor)
       .def("get_output_tensor", &Predictor::GetOutputTensor)
       .def("get_serialized_program", [](const Predictor& self) { return py::bytes(self.GetSerializedProgram()); })
+      .def("clear_intermediate_tensor", &Predictor::ClearIntermediateTensor)
+      .def("try_shrink_memory", &Predictor::TryShrinkMemory)
       .def("clone", [](Predictor& self) { return Own(self.Clone()); });
+  module.def("get_version", &paddle::get_version);
   module.def("create_paddle_predictor",
              [](const AnalysisConfig& config) { return Own(paddle::CreatePaddlePredictor(config)); });
   module.def("create_paddle_predictor",

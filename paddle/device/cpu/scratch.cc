@@ -1,6 +1,8 @@
 #include "paddle/device/cpu/scratch.h"
 
 #include "paddle/core/arena.h"
+#include "paddle/device/cpu/idle_memory.h"
+#include "paddle/device/threads.h"
 
 namespace oarlock::cpu {
 namespace {
@@ -20,5 +22,10 @@ void* Scratch::Allocate(int64_t bytes) {
 }
 
 void Scratch::Return() { ThreadArena().Reclaim(bytes_); }
+
+void FreeIdleScratch() {
+#pragma omp parallel num_threads(MaxThreads())
+  ThreadArena() = Arena(Allocator::For({}));
+}
 
 }  // namespace oarlock::cpu

@@ -1,0 +1,8 @@
+#pragma once
+
+namespace oarlock::cpu {
+
+// Frees the working memory that kernels keep for this thread and for its team.
+void FreeIdleScratch();
+
+}  // namespace oarlock::cpu
