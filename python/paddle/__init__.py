@@ -1,7 +1,42 @@
-"""Oarlock: an independent implementation of PaddlePaddle's Fluid API."""
+"""Oarlock: an independent implementation of PaddlePaddle's Fluid and 2.6 APIs.
 
-from . import compat, dataset, fluid, reader, version
+Submodules and Paddle 2's functions load at their first use, so that Fluid programs do not wait for them.
+"""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+from typing import Any
+
+from . import fluid, version
 from .batch import batch
-from .fluid.framework import enable_static
+from .missing import missing_name
 
 __version__ = version.full_version
+
+_HOMES = ("framework", "tensor")  # Whatever these list in `__all__` is a name of `paddle` too.
+
+
+def _own_names() -> dict[str, Any]:
+    homes = [importlib.import_module(f"{__name__}.{home}") for home in _HOMES]
+    return {name: getattr(home, name) for home in homes for name in home.__all__}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__all__":
+        return ["batch", *_own_names()]
+    if name.isidentifier() and not name.startswith("__"):
+        if importlib.util.find_spec(f"{__name__}.{name}") is not None:
+            return importlib.import_module(f"{__name__}.{name}")
+        for home in _HOMES:
+            module = importlib.import_module(f"{__name__}.{home}")
+            if name in module.__all__:
+                return globals().setdefault(name, getattr(module, name))
+    raise missing_name(__name__, name)
+
+
+def __dir__() -> list[str]:
+    import pkgutil
+
+    return sorted({*globals(), *_own_names(), *(module.name for module in pkgutil.iter_modules(__path__))})

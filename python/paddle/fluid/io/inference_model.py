@@ -38,21 +38,10 @@ def _check_inputs_are_fed(program: Program, fed: Sequence[str]) -> None:
         raise ValueError(f"the targets depend on {', '.join(missing)}, which feeded_var_names does not list")
 
 
-def save_inference_model(
-    dirname: PathLike,
-    feeded_var_names: str | Sequence[str],
-    target_vars: Variable | Sequence[Variable],
-    executor: Any,
-    main_program: Program | None = None,
-    model_filename: PathLike | None = None,
-    params_filename: PathLike | None = None,
-    export_for_deployment: bool = True,
-    program_only: bool = False,
-) -> list[str]:
-    """Saves what leads from those feeds to the targets, and returns the names under which to fetch the targets."""
-    if not export_for_deployment:
-        raise ValueError("export_for_deployment=False is not supported; save a whole program with fluid.save")
-    feeds, targets = as_list(feeded_var_names), as_list(target_vars)
+def exported_program(
+    main_program: Program | None, feeds: list[str], targets: list[Variable]
+) -> tuple[Program, list[str]]:
+    """What leads from the feeds to the targets, with feed and fetch ops; and the names that it fetches."""
     if not targets or not all(isinstance(target, Variable) for target in targets):
         raise TypeError("target_vars must be one or more Variables")
     program = plain_program(main_program)._inference_optimize()._prune_with_input(feeds, targets)
@@ -67,7 +56,24 @@ def save_inference_model(
         names.append(name if block.has_var(name) else target.name)
     prepend_feed_ops(program, feeds)
     append_fetch_ops(program, names)
+    return program, names
 
+
+def save_inference_model(
+    dirname: PathLike,
+    feeded_var_names: str | Sequence[str],
+    target_vars: Variable | Sequence[Variable],
+    executor: Any,
+    main_program: Program | None = None,
+    model_filename: PathLike | None = None,
+    params_filename: PathLike | None = None,
+    export_for_deployment: bool = True,
+    program_only: bool = False,
+) -> list[str]:
+    """Saves what leads from those feeds to the targets, and returns the names under which to fetch the targets."""
+    if not export_for_deployment:
+        raise ValueError("export_for_deployment=False is not supported; save a whole program with fluid.save")
+    program, names = exported_program(main_program, as_list(feeded_var_names), as_list(target_vars))
     weights = [] if program_only else [var.desc for var in program.list_vars() if is_persistable(var)]
     combined = None if params_filename is None else os.path.basename(params_filename)
     description = {os.path.basename(model_filename or _PROGRAM_FILE): program.desc.serialize_to_string()}

@@ -97,12 +97,17 @@ def case(
 
 def switch_case(branch_index: Variable, branch_fns: Any, default: Branch | None = None, name: str | None = None) -> Any:
     """The result of the branch with that number, else of `default`, or else of the branch with the highest number."""
+    return case(numbered_cases(branch_index, branch_fns), default, name)
+
+
+def numbered_cases(branch_index: Variable, branch_fns: Any) -> list[tuple[Variable, Branch]]:
+    """The pairs for `case` that `switch_case` stands for."""
     if isinstance(branch_fns, dict):
         branch_fns = branch_fns.items()
     numbered = [(index, each) if callable(each) else tuple(each) for index, each in enumerate(branch_fns)]
     if len(dict(numbered)) != len(numbered):
         raise ValueError("switch_case: two branches have the same number")
-    return case([(branch_index == number, branch) for number, branch in sorted(numbered)], default, name)
+    return [(branch_index == number, branch) for number, branch in sorted(numbered)]
 
 
 def split_lod_tensor(input: Variable, mask: Variable, level: int = 0) -> tuple[Variable, Variable]:
