@@ -3,6 +3,7 @@
 #include "paddle/ops/broadcasting.h"
 #include "paddle/ops/reduce.h"
 #include "paddle/ops/selection.h"
+#include "paddle/program/generation.h"
 
 namespace oarlock {
 namespace {
@@ -31,7 +32,9 @@ class Dot final : public OfTwo {
   void Infer(Context& c) const override {
     CheckAlike(c);
     c.CheckRankAtLeast(x_, 1);
-    c.Shape(out_, c[x_].type(), c[x_].dims()).mutable_dims()[c[x_].dims().size() - 1] = 1;
+    DDim& dims = c.Shape(out_, c[x_].type(), c[x_].dims()).mutable_dims();
+    dims.pop_back();
+    if (!generation_.Since(Generation::kWithoutAxes)) dims.push_back(1);
   }
 
   void Compute(Context& c) const override {
@@ -47,6 +50,7 @@ class Dot final : public OfTwo {
 
  private:
   Expression product_ = Multiplied();
+  Generation generation_{*this};
 };
 
 class Cross final : public OfTwo {
@@ -103,7 +107,7 @@ class Distance final : public OfTwo {
   void Infer(Context& c) const override {
     c.CheckSameType(x_, y_);
     Common(c);
-    c.Shape(out_, c[x_].type(), {1});
+    c.Shape(out_, c[x_].type(), generation_.Result());
   }
 
   void Compute(Context& c) const override {
@@ -131,22 +135,14 @@ class Distance final : public OfTwo {
   }
 
  private:
-  DDim Common(const Context& c) const {
-    DDim dims;
-    for (int back = std::max(c[x_].dims().size(), c[y_].dims().size()); back > 0; --back) {
-      const int64_t x = FromEnd(c[x_].dims(), back);
-      const int64_t y = FromEnd(c[y_].dims(), back);
-      OARLOCK_CHECK(x == 1 || y == 1 || Agree(x, y), "the sizes ", x, " and ", y, " do not match");
-      dims.push_back(x == 1 ? y : x);
-    }
-    return dims;
-  }
+  DDim Common(const Context& c) const { return Broadcasted(c[x_].dims(), c[y_].dims()); }
 
   Term Contribution(const Term& gap) const {
     if (p_ == 0) return Not(Equal(gap, 0));
     return p_ == 2 ? gap * gap : p_ == 1 || std::isinf(p_) ? Abs(gap) : Pow(Abs(gap), p_);
   }
 
+  Generation generation_{*this};
   double p_ = RealAttr(*this, "p", 2);
   Expression term_ = Contribution(Term::Input(0) - Term::Input(1));
   Expression root_ = Pow(Term::Input(0), 1 / p_);

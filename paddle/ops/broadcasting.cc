@@ -5,6 +5,18 @@
 
 namespace oarlock {
 
+DDim Broadcasted(const DDim& a, const DDim& b) {
+  if (a.size() < b.size()) return Broadcasted(b, a);
+  DDim dims = a;
+  for (int axis = 0; axis < b.size(); ++axis) {
+    int64_t& size = dims[a.size() - b.size() + axis];
+    OARLOCK_CHECK(size == 1 || b[axis] == 1 || Agree(size, b[axis]), "the sizes ", size, " and ", b[axis],
+                  " do not match");
+    if (b[axis] != 1 && (size == 1 || size < 0)) size = b[axis];
+  }
+  return dims;
+}
+
 int Broadcasting::Rank(const Context& c) const {
   int rank = 0;
   for (int i = 0; i < std::ssize(inputs()); ++i) rank = std::max(rank, c[Input{i, 1}].dims().size());

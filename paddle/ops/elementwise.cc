@@ -1,16 +1,18 @@
 // Arithmetic, comparisons and logic between two tensors.
 #include "paddle/ops/broadcasting.h"
+#include "paddle/program/generation.h"
 
 namespace oarlock {
 namespace {
 
-using Rule = Term (*)(Term x, Term y);
+using Rule = std::function<Term(Term x, Term y, Op& op)>;
+using PlainRule = Term (*)(Term x, Term y);
 
 class Binary final : public Broadcasting {
  public:
-  Binary(Binder& binder, TypeSet types, bool gives_bool, Rule rule)
+  Binary(Binder& binder, TypeSet types, bool gives_bool, const Rule& rule)
       : Broadcasting(binder), x_(In("X", types)), y_(In("Y", types)), gives_bool_(gives_bool) {
-    expression_ = rule(Term::Input(0), Term::Input(1));
+    expression_ = rule(Term::Input(0), Term::Input(1), *this);
     OARLOCK_CHECK(axis_ >= -1, "axis must be -1 or more, not ", axis_);
   }
 
@@ -36,16 +38,33 @@ class Binary final : public Broadcasting {
   bool gives_bool_;
 };
 
-void Arithmetic(const char* type, const char* summary, Rule rule, TypeSet types = kNumbers) {
-  Register<Binary>(type, summary, types, false, rule);
+void Arithmetic(const char* type, const char* summary, PlainRule rule) {
+  Register<Binary>(type, summary, kNumbers, false, Rule([=](const Term& x, const Term& y, Op&) { return rule(x, y); }));
 }
 
-void Predicate(const char* type, const char* summary, Rule rule) {
-  Register<Binary>(type, summary, kTensors, true, rule);
+void Predicate(const char* type, const char* summary, PlainRule rule) {
+  Register<Binary>(type, summary, kTensors, true, Rule([=](const Term& x, const Term& y, Op&) { return rule(x, y); }));
 }
 
 // Paddle counts floats within 1e-8 as equal. For integers the constant becomes 0.
 Term Near(const Term& x, const Term& y) { return Max(Equal(x, y), Abs(Select(Equal(x, y), 0, x - y)) < 1e-8); }
+
+// Whether a remainder has another sign than the divisor.
+Term Opposes(const Term& rest, const Term& y) { return Not(Not(rest)) * Not(Equal(rest < 0, y < 0)); }
+
+Term Remainder(const Term& x, const Term& y, Op& op) {
+  const Term rest(Code::kModulo, {x, y});
+  return Generation(op).IsSecond() ? Select(Opposes(rest, y), rest + y, rest) : rest;
+}
+
+// One formula for integers, whose division truncates, and for floats, whose remainder already follows the divisor.
+Term Quotient(const Term& x, const Term& y, Op& op) {
+  constexpr int kRoundsDown = 2006000;
+  const Term quotient = x / y;
+  if (!Generation(op).Since(kRoundsDown)) return Select(quotient < 0, Term(Code::kCeil, {quotient}), Floor(quotient));
+  const Term rest(Code::kModulo, {x, y});
+  return Select(y, Term(Code::kRound, {(x - rest) / y}) - Opposes(rest, y), Floor(quotient));
+}
 
 }  // namespace
 
@@ -57,13 +76,17 @@ OARLOCK_REGISTER_OPS {
   Arithmetic("elementwise_max", "The greater of X and Y.", [](Term x, Term y) { return Max(x, y); });
   Arithmetic("elementwise_min", "The lesser of X and Y.", [](Term x, Term y) { return Min(x, y); });
   Arithmetic("elementwise_pow", "X to the power Y.", [](Term x, Term y) { return Pow(x, y); });
-  Arithmetic("elementwise_mod", "The remainder of X / Y, with the sign of Y for floats and of X for integers.",
-             [](Term x, Term y) {
-               return Term(Code::kModulo, {x, y});
-             });
-  Arithmetic(
-      "elementwise_floordiv", "X / Y for integers, rounded towards zero.", [](Term x, Term y) { return x / y; },
-      kIntegers);
+  Register<Binary>("elementwise_mod", "The remainder of X / Y, with the sign of Y; in Fluid, that of X for integers.",
+                   kNumbers, false, Rule(Remainder));
+  Register<Binary>("elementwise_floordiv", "X / Y rounded down; before Paddle 2.6, towards zero.", kNumbers, false,
+                   Rule(Quotient));
+  Arithmetic("minus", "X - Y.", [](Term x, Term y) { return x - y; });
+  Arithmetic("elementwise_fmax", "The greater of X and Y, or the one that is not NaN.",
+             [](Term x, Term y) { return Select(Max(x >= y, Not(Equal(y, y))), x, y); });
+  Arithmetic("elementwise_fmin", "The lesser of X and Y, or the one that is not NaN.",
+             [](Term x, Term y) { return Select(Max(x <= y, Not(Equal(y, y))), x, y); });
+  Arithmetic("elementwise_heaviside", "0 where X < 0, Y where X is 0, and 1 elsewhere.",
+             [](Term x, Term y) { return Select(x, x > 0, y); });
 
   Predicate("less_than", "X < Y.", [](Term x, Term y) { return x < y; });
   Predicate("less_equal", "X <= Y.", [](Term x, Term y) { return x <= y; });

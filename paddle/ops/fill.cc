@@ -46,8 +46,8 @@ class FillConstant final : public Op {
 
 class FillLike final : public Op {
  public:
-  FillLike(Binder& binder, bool any)
-      : Op(binder), value_(any ? RealAttr(*this, "value", 0) : 0), type_(any ? TypeAttr("dtype", -1) : DType::RAW) {}
+  FillLike(Binder& binder, bool any, bool typed)
+      : Op(binder), value_(any ? RealAttr(*this, "value", 0) : 0), type_(typed ? TypeAttr("dtype", -1) : DType::RAW) {}
 
   void Infer(Context& c) const override {
     c.ShapeLike(out_, c[x_]).set_type(type_ == DType::RAW ? c[x_].type() : type_);
@@ -63,7 +63,11 @@ class FillLike final : public Op {
 
 class AssignValue final : public Op {
  public:
-  explicit AssignValue(Binder& binder) : Op(binder) {
+  AssignValue(Binder& binder, bool one_list) : Op(binder) {
+    if (one_list) {
+      Read<float>("value");
+      return;
+    }
     Read<float>("fp32_values");
     Read<int>("int32_values");
     Read<int>("bool_values");
@@ -99,9 +103,9 @@ class AssignValue final : public Op {
 
 class Assign final : public Op {
  public:
-  Assign(Binder& binder, TypeSet types) : Op(binder), x_(In("X", types)) {
+  Assign(Binder& binder, TypeSet types, Trait trait = kCopy) : Op(binder), x_(In("X", types)) {
     Add(kView);
-    Add(kCopy);
+    Add(trait);
   }
   void Infer(Context& /*c*/) const override {}
   void Gradient(Backward& b) const override { b.Set(x_, b.Grad(out_)); }
@@ -116,11 +120,14 @@ class Assign final : public Op {
 OARLOCK_REGISTER_OPS {
   Register<FillConstant<GivenShape>>("fill_constant", "A tensor of one value.");
   Register<FillConstant<BatchShape<true>>>("fill_constant_batch_size_like", "One value, for each entry of a batch.");
-  Register<FillLike>("fill_zeros_like", "Zeros in the shape of X.", false);
-  Register<FillLike>("fill_any_like", "One value in the shape of X.", true);
-  Register<AssignValue>("assign_value", "A tensor of the values that its attributes list.");
+  Register<FillLike>("fill_zeros_like", "Zeros in the shape of X.", false, false);
+  Register<FillLike>("fill_zeros_like2", "Zeros of a given type in the shape of X.", false, true);
+  Register<FillLike>("fill_any_like", "One value in the shape of X.", true, true);
+  Register<AssignValue>("assign_value", "A tensor of the values that its attributes list.", false);
+  Register<AssignValue>("fill", "A tensor of the values that its attribute lists.", true);
   Register<Assign>("assign", "The value of X, of any kind.", kValues);
   Register<Assign>("assign_if_any", "The value of X, or nothing if it has none.", kValues | kNothing);
+  Register<Assign>("share_data", "The value of X, through which no gradient passes.", kTensors, kFlat);
 }
 
 }  // namespace oarlock

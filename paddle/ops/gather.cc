@@ -3,6 +3,7 @@
 
 #include "paddle/device/along_axis.h"
 #include "paddle/ops/selection.h"
+#include "paddle/program/generation.h"
 
 namespace oarlock {
 namespace {
@@ -14,28 +15,6 @@ int64_t CountOfIndices(const Tensor& indices) {
                 "the indices must have the shape [n] or [n, 1], not ", dims);
   return dims[0];
 }
-
-class GatherRows : public Op {
- public:
-  // The gradients of repeated rows add up whatever it says.
-  explicit GatherRows(Binder& binder) : Op(binder) { Attr("overwrite", true); }
-
-  void Infer(Context& c) const override {
-    c.CheckRankAtLeast(x_, 1);
-    c.Shape(out_, c[x_].type(), WithRows(c[x_].dims(), CountOfIndices(c[index_])));
-  }
-
-  void Compute(Context& c) const override { c.device().Run(Gather{&c[x_], &c[index_], &c[out_]}); }
-
-  void Gradient(Backward& b) const override {
-    b.Set(x_, b.Call("add_along", {{"X", b.Grad(out_)}, {"Index", b[index_]}, {"Like", b[x_]}}, {{"shared", true}}));
-  }
-
- protected:
-  Input x_ = In("X");
-  Input index_ = In("Index", kIndices);
-  Output out_ = Out("Out");
-};
 
 // Index has a position on the axis for each element of the result, or a vector of them that all lines share.
 class AlongAxis : public Op {
@@ -90,6 +69,55 @@ class GatherAlongAxis final : public AlongAxis {
   void Gradient(Backward& b) const override {
     b.Set(x_, b.Call("add_along", {{"X", b.Grad(out_)}, {"Index", b[index_]}, {"Like", b[x_]}}, Options()));
   }
+};
+
+// Paddle 2 adds the axis, and an index without axes, which takes the axis away.
+class GatherSlices final : public Op {
+ public:
+  explicit GatherSlices(Binder& binder) : Op(binder) { Attr("overwrite", true); }
+
+  void Infer(Context& c) const override {
+    c.CheckRankAtLeast(x_, 1);
+    const DDim& x = c[x_].dims();
+    const bool single = c[index_].dims().size() == 0;
+    const bool known = !axis_tensor_ || !c.building();
+    const int along = known ? Axis(c) : 0;
+    DDim dims;
+    for (int axis = 0; axis < x.size(); ++axis) {
+      if (axis != along || !single)
+        dims.push_back(!known ? kUnknown : axis == along ? CountOfIndices(c[index_]) : x[axis]);
+    }
+    c.Shape(out_, c[x_].type(), dims);
+  }
+
+  void Compute(Context& c) const override {
+    if (Axis(c) == 0) return c.device().Run(Gather{&c[x_], &c[index_], &c[out_]});
+    const Positions positions{&c[index_], c[index_].numel(), true};
+    c.device().Run(GatherAlong{&c[x_], Lines::Along(c[x_].dims(), Axis(c)), positions, &c[out_]});
+  }
+
+  void Gradient(Backward& b) const override {
+    if (axis_tensor_) return b.Delegate();
+    Ref gradient = b.Grad(out_);
+    Ref index = b[index_];
+    if (b.shapes()[index_].dims().size() == 0) {
+      gradient = b.Call("unsqueeze2", {{"X", gradient}}, {{"axes", std::vector{Axis(b.shapes())}}});
+      index = b.Call("unsqueeze2", {{"X", index}}, {{"axes", std::vector{0}}});
+    }
+    b.Set(x_, b.Call("add_along", {{"X", gradient}, {"Index", index}, {"Like", b[x_]}},
+                     {{"dim", axis_}, {"shared", true}}));
+  }
+
+ private:
+  int Axis(const Context& c) const {
+    return CheckedAxis(axis_tensor_ ? c.Integer(axis_tensor_) : axis_, c[x_].dims().size());
+  }
+
+  Input x_ = In("X");
+  Input index_ = In("Index", kIndices);
+  Input axis_tensor_ = In("Axis", kIndices, kOptional);
+  Output out_ = Out("Out");
+  int axis_ = Optional<int>("axis");
 };
 
 class AddAlongAxis final : public AlongAxis {
@@ -152,10 +180,11 @@ class ByCoordinates : public Op {
 
   std::vector<int64_t> Rows(const Context& c) const {
     const DDim& dims = c[index_].dims();
-    const std::vector<int64_t> coordinates = c.Integers(index_);
+    std::vector<int64_t> coordinates = c.Integers(index_);
     std::vector<int64_t> rows(Extent(dims, 0, dims.size() - 1));
     for (int64_t i = 0, next = 0; i < std::ssize(rows); ++i) {
       for (int axis = 0; axis < dims.back(); ++axis, ++next) {
+        if (generation_.IsSecond() && coordinates[next] < 0) coordinates[next] += c[x_].dims()[axis];
         CheckIndex(coordinates[next], next, c[x_].dims()[axis]);
         rows[i] = rows[i] * c[x_].dims()[axis] + coordinates[next];
       }
@@ -166,6 +195,7 @@ class ByCoordinates : public Op {
   Input x_ = In("X");
   Input index_ = In("Index", kIndices);
   Output out_ = Out("Out");
+  Generation generation_{*this};  // In Paddle 2, a negative coordinate counts from the end.
 };
 
 class GatherNd final : public ByCoordinates {
@@ -182,7 +212,8 @@ class GatherNd final : public ByCoordinates {
   }
 
   void Gradient(Backward& b) const override {
-    b.Set(x_, b.Call("scatter_nd_add", {{"X", b.Zeros(b[x_])}, {"Index", b[index_]}, {"Updates", b.Grad(out_)}}));
+    b.Set(x_, b.Call("scatter_nd_add", {{"X", b.Zeros(b[x_])}, {"Index", b[index_]}, {"Updates", b.Grad(out_)}},
+                     b.attrs()));
   }
 };
 
@@ -206,7 +237,7 @@ class ScatterNdAdd final : public ByCoordinates {
 
   void Gradient(Backward& b) const override {
     b.Set(x_, b.Grad(out_));
-    b.Set(updates_, b.Call("gather_nd", {{"X", b.Grad(out_)}, {"Index", b[index_]}}));
+    b.Set(updates_, b.Call("gather_nd", {{"X", b.Grad(out_)}, {"Index", b[index_]}}, b.attrs()));
   }
 
  private:
@@ -264,9 +295,14 @@ class Scatter final : public Op {
   bool overwrite_ = Attr("overwrite", true);
 };
 
-class GatherLast final : public GatherRows {
+class GatherLast final : public Op {
  public:
-  using GatherRows::GatherRows;
+  using Op::Op;
+
+  void Infer(Context& c) const override {
+    c.CheckRankAtLeast(x_, 1);
+    c.Shape(out_, c[x_].type(), WithRows(c[x_].dims(), CountOfIndices(c[index_])));
+  }
 
   void Compute(Context& c) const override {
     const Temporary rows(c, LastOfEach(c.Integers(index_), c[x_].dims()[0]));
@@ -276,6 +312,11 @@ class GatherLast final : public GatherRows {
   void Gradient(Backward& b) const override {
     b.Set(x_, b.Call("scatter", {{"X", b.Zeros(b[x_])}, {"Ids", b[index_]}, {"Updates", b.Grad(out_)}}));
   }
+
+ private:
+  Input x_ = In("X");
+  Input index_ = In("Index", kIndices);
+  Output out_ = Out("Out");
 };
 
 class Multiplex final : public Op {
@@ -392,7 +433,7 @@ class OneHot final : public Op {
 }  // namespace
 
 OARLOCK_REGISTER_OPS {
-  Register<GatherRows>("gather", "The rows of X that Index names.");
+  Register<GatherSlices>("gather", "The rows of X that Index names, or the slices along another axis.");
   Register<GatherAlongAxis>("gather_along", "The elements at the positions on an axis that Index gives.");
   Register<GatherAlongAxis>("index_select", "The slices at the positions on an axis that Index lists.", true);
   Register<GatherAlongAxis>("index_sample", "From each row of X, the columns that the row of Index lists.", 1, false);

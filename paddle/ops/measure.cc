@@ -1,5 +1,6 @@
 // A tensor's shape as a value.
 #include "paddle/ops/ops.h"
+#include "paddle/program/generation.h"
 
 namespace oarlock {
 namespace {
@@ -32,15 +33,21 @@ class Shape final : public Measure {
 class Size final : public Measure {
  public:
   using Measure::Measure;
-  void Infer(Context& c) const override { c.Shape(out_, DType::INT64, {1}); }
+  void Infer(Context& c) const override { c.Shape(out_, DType::INT64, generation_.Result()); }
   void Compute(Context& c) const override { c.device().Fill(c[out_], c[x_].numel()); }
+
+ private:
+  Generation generation_{*this};
 };
 
 class IsEmpty final : public Measure {
  public:
   using Measure::Measure;
-  void Infer(Context& c) const override { c.Shape(out_, DType::BOOL, {1}); }
+  void Infer(Context& c) const override { c.Shape(out_, DType::BOOL, generation_.Result()); }
   void Compute(Context& c) const override { c.device().Fill(c[out_], c[x_].numel() == 0); }
+
+ private:
+  Generation generation_{*this};
 };
 
 }  // namespace

@@ -43,8 +43,10 @@ class Transpose final : public Selecting<Transposition> {
 };
 
 struct Reversal : SelectorOfX {
-  explicit Reversal(Op& op)
-      : keeps_lod(op.type() == "flip"), axes(op.Required<std::vector<int>>(keeps_lod ? "dims" : "axis")) {}
+  explicit Reversal(Op& op) : keeps_lod(op.type() == "flip"), axes(op.Optional<std::vector<int>>("axis")) {
+    // Fluid's flip has another name for them.
+    if (keeps_lod && axes.empty()) axes = op.Optional<std::vector<int>>("dims");
+  }
 
   Selection Select(const Context& /*c*/, const DDim& dims) const {
     Selection selection{dims, Walk::Over(dims), keeps_lod};
@@ -123,10 +125,12 @@ struct SpaceToDepth : Shuffle {
 class Roll final : public Op {
  public:
   explicit Roll(Binder& binder) : Op(binder) {
-    OARLOCK_CHECK(shifts_.size() == std::max<size_t>(axes_.size(), 1), "there must be one shift for each axis");
+    if (axes_.empty()) axes_ = Optional<std::vector<int64_t>>("axis");  // Paddle 2's name for them.
   }
 
   void Infer(Context& c) const override {
+    OARLOCK_CHECK((c.building() && shifts_.FromTensors()) || shifts_.Get(c).size() == std::max<size_t>(axes_.size(), 1),
+                  "there must be one shift for each axis");
     for (const int64_t axis : axes_) CheckedAxis(axis, c[x_].dims().size());
     c.ShapeLike(out_, c[x_]);
   }
@@ -135,17 +139,20 @@ class Roll final : public Op {
     if (c[x_].numel() == 0) return;
     const DDim dims = axes_.empty() ? DDim{c[x_].numel()} : c[x_].dims();
     DDim shifts = dims;
-    for (size_t i = 0; i < shifts_.size(); ++i) {
+    const std::vector<int64_t> given = shifts_.Get(c);
+    for (size_t i = 0; i < given.size(); ++i) {
       const int axis = axes_.empty() ? 0 : CheckedAxis(axes_[i], dims.size());
-      shifts[axis] += shifts_[i] % dims[axis] + dims[axis];
+      shifts[axis] += given[i] % dims[axis] * (back_ ? -1 : 1) + dims[axis];
     }
     Copy(c, shifts, 0, Walk::Over(dims), Walk::Over(dims));
   }
 
   void Gradient(Backward& b) const override {
-    std::vector<int64_t> back = shifts_;
-    for (int64_t& shift : back) shift = static_cast<int64_t>(-static_cast<uint64_t>(shift));
-    b.Set(x_, b.Call("roll", {{"X", b.Grad(out_)}}, {{"shifts", back}, {"dims", axes_}}));
+    Backward::Attrs attrs = b.attrs();
+    attrs["backwards"] = !back_;
+    Backward::Arguments arguments = OtherInputs(b);
+    arguments.emplace_back("X", b.Grad(out_));
+    b.Set(x_, b.Call("roll", arguments, attrs));
   }
 
  private:
@@ -160,7 +167,8 @@ class Roll final : public Op {
 
   Input x_ = In("X");
   Output out_ = Out("Out");
-  std::vector<int64_t> shifts_ = Attr<std::vector<int64_t>>("shifts", {0});
+  SizeList shifts_{*this, "shifts", std::vector<int64_t>{0}, "ShiftsTensor", nullptr};
+  bool back_ = Optional<bool>("backwards");
   std::vector<int64_t> axes_ = Attr<std::vector<int64_t>>("dims", {});
 };
 

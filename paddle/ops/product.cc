@@ -1,5 +1,8 @@
 // Matrix products. Each op only says how its tensors are seen as matrices.
+#include "paddle/ops/broadcasting.h"
 #include "paddle/ops/ops.h"
+#include "paddle/program/binder.h"
+#include "paddle/program/generation.h"
 
 namespace oarlock {
 namespace {
@@ -187,12 +190,138 @@ class ProductLike final : public ViewedProduct {
   Views views_{};
 };
 
+// Paddle 2's product. A vector is never transposed, and the stacks broadcast.
+class Stacks {
+ public:
+  explicit Stacks(Op& op)
+      : transpose_x_(op.Attr("trans_x", false)), transpose_y_(op.Attr("trans_y", false)), generation_(op) {}
+
+  Views ViewsOf(const DDim& x, const DDim& y) const {
+    OARLOCK_CHECK(x.size() > 0 && y.size() > 0, "X and Y must each have an axis");
+    const int stacked = std::max({x.size() - 2, y.size() - 2, 0});
+    return {x.size() == 1 ? View{0, 0} : View{x.size() - 2, x.size() - 1, transpose_x_},
+            y.size() == 1 ? View{0, 1} : View{y.size() - 2, y.size() - 1, transpose_y_},
+            {stacked, stacked + (x.size() > 1 ? 1 : 0)}};
+  }
+
+  void Infer(Context& c, Input x, Input y, Output out) const {
+    c.CheckSameType(x, y);
+    const Views views = ViewsOf(c[x].dims(), c[y].dims());
+    const Matrices a(c[x], views.x);
+    const Matrices b(c[y], views.y);
+    OARLOCK_CHECK(Agree(a.columns, b.rows), "X has ", a.columns, " columns but Y has ", b.rows, " rows");
+    DDim dims = slice_ddim(c[x].dims(), 0, views.x.rows);
+    if (views.y.rows > 0) dims = Broadcasted(dims, slice_ddim(c[y].dims(), 0, views.y.rows));
+    if (c[x].dims().size() > 1) dims.push_back(a.rows);
+    if (c[y].dims().size() > 1) dims.push_back(b.columns);
+    c.Shape(out, c[x].type(), generation_.Result(dims));
+  }
+
+ protected:
+  bool transpose_x_, transpose_y_;
+  Generation generation_;
+};
+
+// One operand is declared as a single matrix or vector.
+class SingleStack final : public ViewedProduct {
+ public:
+  using ViewedProduct::ViewedProduct;
+
+  void Infer(Context& c) const override {
+    stacks_.Infer(c, x_, y_, out_);
+    OARLOCK_CHECK(std::min(c[x_].dims().size(), c[y_].dims().size()) <= 2, "X or Y has more axes than it declares");
+  }
+
+ private:
+  Views ViewsOf(const Context& c) const override { return stacks_.ViewsOf(c[x_].dims(), c[y_].dims()); }
+
+  Stacks stacks_{*this};
+};
+
+class BroadcastStacks final : public Op, Stacks {
+ public:
+  explicit BroadcastStacks(Binder& binder) : Op(binder), Stacks(static_cast<Op&>(*this)) {}
+
+  void Infer(Context& c) const override { Stacks::Infer(c, x_, y_, out_); }
+
+  // One batch of products takes the last axes on which the same operands repeat; a loop takes the others.
+  void Compute(Context& c) const override {
+    const Tensor& out = c[out_];
+    if (out.numel() == 0) return;
+    const Views views = ViewsOf(c[x_].dims(), c[y_].dims());
+    const Matrices a(c[x_], views.x);
+    const Matrices b(c[y_], views.y);
+    const int rank = views.out.rows;
+    const auto step = [&](Input input, const View& view, int axis) {
+      const int own = axis - (rank - view.rows);
+      return own < 0 || c[input].dims()[own] == 1 ? 0 : Extent(c[input].dims(), own + 1);
+    };
+    Gemm gemm{out.type(), a.rows, a.columns, b.columns, a.matrix, b.matrix, out.raw(), b.columns};
+    gemm.c_step = a.rows * b.columns;
+    int outer = rank;
+    for (; outer > 0; --outer) {
+      const int64_t size = out.dims()[outer - 1];
+      const std::pair steps(step(x_, views.x, outer - 1), step(y_, views.y, outer - 1));
+      if (gemm.batch == 1) std::tie(gemm.a_step, gemm.b_step) = steps;
+      if (size != 1 && steps != std::pair(gemm.a_step * gemm.batch, gemm.b_step * gemm.batch)) break;
+      gemm.batch *= size;
+    }
+    if (b.count == 1) std::tie(gemm.b_storage, gemm.memo) = std::pair(c[y_].storage(), c.memos());
+    const auto bytes = static_cast<int64_t>(SizeOfType(out.type()));
+    for (int64_t turn = 0; turn < Extent(out.dims(), 0, outer); ++turn) {
+      int64_t from_x = 0;
+      int64_t from_y = 0;
+      for (int64_t rest = turn, axis = outer - 1; axis >= 0; rest /= out.dims()[static_cast<int>(axis--)]) {
+        from_x += rest % out.dims()[static_cast<int>(axis)] * step(x_, views.x, static_cast<int>(axis));
+        from_y += rest % out.dims()[static_cast<int>(axis)] * step(y_, views.y, static_cast<int>(axis));
+      }
+      gemm.a.data = BytesOf(c[x_]) + from_x * bytes;
+      gemm.b.data = BytesOf(c[y_]) + from_y * bytes;
+      gemm.c = BytesOf(out) + turn * gemm.batch * gemm.c_step * bytes;
+      c.device().Run(gemm);
+    }
+  }
+
+  void Gradient(Backward& b) const override {
+    using Factor = std::pair<Ref, bool>;
+    const auto emit = [&](Input input, bool transposed, Factor left, Factor right) {
+      if (!b.Wants(input)) return;
+      if (transposed)
+        std::tie(left, right) = std::pair(Factor(right.first, !right.second), Factor(left.first, !left.second));
+      const Ref product = b.Call("matmul_v2", {{"X", left.first}, {"Y", right.first}},
+                                 {{"trans_x", left.second}, {"trans_y", right.second}});
+      b.Set(input, b.SumTo(product, b[input]));
+    };
+    emit(x_, transpose_x_, {b.Grad(out_), false}, {b[y_], !transpose_y_});
+    emit(y_, transpose_y_, {b[x_], !transpose_x_}, {b.Grad(out_), false});
+  }
+
+ private:
+  Input x_ = In("X", kReals);
+  Input y_ = In("Y", kReals);
+  Output out_ = Out("Out");
+};
+
+// Passes know a product that is one batch, so that form is used where the declarations allow it.
+std::unique_ptr<Op> MakeSecondProduct(Binder& binder) {
+  const auto is_single = [&](const char* slot) {
+    const std::vector<std::string> names = binder.desc()->Input(slot);
+    const VarDesc* var = names.empty() ? nullptr : binder.desc()->Block()->FindVarRecursive(names[0]);
+    return var != nullptr && var->GetType() == DType::LOD_TENSOR && !var->GetShape().empty() &&
+           var->GetShape().size() <= 2;
+  };
+  if (binder.desc() != nullptr && (is_single("X") || is_single("Y"))) return std::make_unique<SingleStack>(binder);
+  return std::make_unique<BroadcastStacks>(binder);
+}
+
 }  // namespace
 
 OARLOCK_REGISTER_OPS {
   Register<Mul>("mul", "The product of two tensors, each flattened to a matrix.");
   Register<MatMul>("matmul", "Products of matrices or stacks of them, either of which may be transposed.");
   Register<ProductLike>("product_like", "A product with the shape of Like; the gradient of any product.");
+  Register("matmul_v2", "Products of matrices, either of which may be transposed, whose stacks broadcast.",
+           MakeSecondProduct);
 }
 
 }  // namespace oarlock

@@ -1,5 +1,6 @@
 // Reductions over axes.
 #include "paddle/ops/reduce.h"
+#include "paddle/ops/over_axes.h"
 
 namespace oarlock {
 
@@ -33,61 +34,45 @@ void ReduceAxes(const Context& c, Reduction::Kind kind, const Tensor& input, Axi
 
 namespace {
 
-// The attributes that say which axes go.
-class OverAxes : public Op {
- public:
-  using Op::Op;
-
- protected:
-  AxisSet Axes(const DDim& dims) const {
-    if (all_ || listed_.empty() || dims.size() == 0) return AllAxes(dims.size());
-    AxisSet axes = 0;
-    for (const int axis : listed_) axes |= 1U << CheckedAxis(axis, dims.size());
-    return axes;
-  }
-
-  DDim Reduced(const DDim& dims, bool keep) const {
-    const AxisSet axes = Axes(dims);
-    DDim result;
-    for (int axis = 0; axis < dims.size(); ++axis) {
-      const bool goes = (axes >> axis & 1) != 0;
-      if (keep || !goes) result.push_back(goes ? 1 : dims[axis]);
-    }
-    return result.size() > 0 ? result : DDim{1};
-  }
-
-  static Ref Spread(Backward& b, Ref value, Ref like, bool share) {
-    Backward::Attrs attrs = b.attrs();
-    attrs["share"] = share;
-    return b.Call("reduce_spread", {{"X", value}, {"Like", like}}, attrs);
-  }
-
-  std::vector<int> listed_ = Attr<std::vector<int>>("dim", {0});
-  bool all_ = Attr("reduce_all", false);
-};
-
 class Reduce final : public OverAxes {
  public:
-  Reduce(Binder& binder, Reduction::Kind kind, TypeSet types) : OverAxes(binder), x_(In("X", types)), kind_(kind) {}
+  Reduce(Binder& binder, Reduction::Kind kind, TypeSet types, bool ties_share = false)
+      : OverAxes(binder), x_(In("X", types)), kind_(kind), ties_share_(ties_share) {}
 
   void Infer(Context& c) const override {
     const Tensor& x = c[x_];
-    Tensor& out = c.Shape(out_, type_ == DType::RAW ? x.type() : type_, Reduced(x.dims(), keep_));
+    const bool counts =
+        kind_ == Reduction::kSum &&
+        (x.type() == DType::BOOL || (x.type() == DType::INT32 && generation_.Since(Generation::kWithoutAxes)));
+    Tensor& out = c.Shape(out_,
+                          type_ != DType::RAW ? type_
+                          : counts            ? DType::INT64
+                                              : x.type(),
+                          Reduced(x.dims(), keep_));
     if ((Axes(x.dims()) & 1) == 0) out.ShareLoDWith(x);
   }
 
-  void Compute(Context& c) const override { ReduceAxes(c, kind_, c[x_], Axes(c[x_].dims()), c[out_]); }
+  void Compute(Context& c) const override {
+    if (c[out_].type() == c[x_].type()) return ReduceAxes(c, kind_, c[x_], Axes(c[x_].dims()), c[out_]);
+    Temporary converted(c, c[out_].type(), c[x_].dims());
+    c.Apply(copy_, {{&c[x_]}}, {&converted});
+    ReduceAxes(c, kind_, converted, Axes(c[x_].dims()), c[out_]);
+  }
 
   void Gradient(Backward& b) const override {
     Ref gradient = Spread(b, b.Grad(out_), b[x_], kind_ == Reduction::kMean);
     const Term x = Term::Input(0);
     const Term y = Term::Input(1);
     if (kind_ == Reduction::kMax || kind_ == Reduction::kMin) {
-      gradient = b.Formula(Select(Equal(x, y), Term::Input(2), 0), {b[x_], Spread(b, b[out_], b[x_], false), gradient});
+      gradient = b.Formula(Select(Equal(x, y), Term::Input(2), 0), {b[x_], Spread(b, b[out_], b[x_]), gradient});
+      if (ties_share_) {
+        const Ref ties = b.Formula(Equal(x, y), {b[x_], Spread(b, b[out_], b[x_])});
+        gradient = b.Formula(y / x, {Spread(b, b.Call("reduce_sum", {{"X", ties}}, b.attrs()), b[x_]), gradient});
+      }
     } else if (kind_ == Reduction::kProduct) {
       // The product of the others: that of the nonzero elements, unless another element is zero.
       const auto spread = [&](const char* type, const Term& term) {
-        return Spread(b, b.Call(type, {{"X", b.Formula(term, {b[x_]})}}, b.attrs()), b[x_], false);
+        return Spread(b, b.Call(type, {{"X", b.Formula(term, {b[x_]})}}, b.attrs()), b[x_]);
       };
       const Term others = Select(Term::Input(2) > Not(x), 0, y / Select(x, x, 1));
       gradient = b.Formula(others * Term::Input(3),
@@ -103,6 +88,8 @@ class Reduce final : public OverAxes {
   DType type_ = TypeAttr("out_dtype", -1);
   DType gradient_type_ = TypeAttr("in_dtype", -1);
   Reduction::Kind kind_;
+  bool ties_share_;
+  Expression copy_ = Term::Input(0);
 };
 
 class ReduceSpread final : public OverAxes {
@@ -139,7 +126,7 @@ class ReduceSpread final : public OverAxes {
 class Mean final : public Op {
  public:
   using Op::Op;
-  void Infer(Context& c) const override { c.Shape(out_, c[x_].type(), {1}); }
+  void Infer(Context& c) const override { c.Shape(out_, c[x_].type(), generation_.Result()); }
   void Compute(Context& c) const override {
     ReduceAxes(c, Reduction::kMean, c[x_], AllAxes(c[x_].dims().size()), c[out_]);
   }
@@ -150,6 +137,7 @@ class Mean final : public Op {
  private:
   Input x_ = In("X", kFloats);
   Output out_ = Out("Out");
+  Generation generation_{*this};
 };
 
 class PositionOfExtreme final : public Op {
@@ -168,7 +156,8 @@ class PositionOfExtreme final : public Op {
       const bool goes = axis >= begin && axis < end;
       if (keep_ || !goes) result.push_back(goes ? 1 : dims[axis]);
     }
-    c.Shape(out_, type_ == DType::RAW ? DType::INT64 : type_, result);
+    c.Shape(out_, type_ == DType::RAW ? DType::INT64 : type_,
+            generation_.IsSecond() ? generation_.Result(result) : result);
   }
 
   void Compute(Context& c) const override {
@@ -191,17 +180,22 @@ class PositionOfExtreme final : public Op {
   bool keep_ = Attr("keepdims", false);
   bool flatten_ = Attr("flatten", false);
   DType type_ = TypeAttr("dtype", -1);
+  Generation generation_{*this};
   Reduction::Kind kind_;
 };
 
 }  // namespace
 
 OARLOCK_REGISTER_OPS {
-  Register<Reduce>("reduce_sum", "The sum over some axes.", Reduction::kSum, kNumbers);
+  Register<Reduce>("reduce_sum", "The sum over some axes.", Reduction::kSum, kTensors);
   Register<Reduce>("reduce_mean", "The mean over some axes.", Reduction::kMean, kNumbers);
   Register<Reduce>("reduce_prod", "The product over some axes.", Reduction::kProduct, kNumbers);
   Register<Reduce>("reduce_max", "The greatest element over some axes.", Reduction::kMax, kNumbers);
   Register<Reduce>("reduce_min", "The least element over some axes.", Reduction::kMin, kNumbers);
+  Register<Reduce>("reduce_amax", "As reduce_max, but equal elements share the gradient.", Reduction::kMax, kNumbers,
+                   true);
+  Register<Reduce>("reduce_amin", "As reduce_min, but equal elements share the gradient.", Reduction::kMin, kNumbers,
+                   true);
   Register<Reduce>("reduce_all", "Whether all are true, over some axes.", Reduction::kMin, kBools);
   Register<Reduce>("reduce_any", "Whether any is true, over some axes.", Reduction::kMax, kBools);
   Register<ReduceSpread>("reduce_spread", "Repeats or shares out a reduction's result over the axes that it took.");

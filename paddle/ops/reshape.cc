@@ -1,5 +1,6 @@
 // Views of all the elements in another shape.
 #include "paddle/ops/selection.h"
+#include "paddle/program/generation.h"
 
 namespace oarlock {
 namespace {
@@ -94,7 +95,9 @@ class Squeeze final : public Reshaping {
   DDim NewDims(const Context& /*c*/, const DDim& dims) const override {
     uint32_t listed = 0;
     for (const int given : axes_) {
+      if (generation_.IsSecond() && (dims.size() == 0 || dims[CheckedAxis(given, dims.size())] > 1)) continue;
       const int axis = CheckedAxis(given, dims.size());
+      if (generation_.IsSecond() && dims[axis] == 0) continue;
       OARLOCK_CHECK(Agree(dims[axis], 1), "axis ", given, " has the size ", dims[axis], ", not 1");
       listed |= 1U << axis;
     }
@@ -106,6 +109,7 @@ class Squeeze final : public Reshaping {
   }
 
   std::vector<int> axes_ = Attr<std::vector<int>>("axes", {});
+  Generation generation_{*this};  // In Paddle 2, a listed axis of another size stays.
 };
 
 class Unsqueeze final : public Reshaping {
@@ -140,6 +144,26 @@ class Flatten final : public Reshaping {
   int axis_ = Attr("axis", 1);
 };
 
+class MergeAxes final : public Reshaping {
+ public:
+  using Reshaping::Reshaping;
+
+ private:
+  DDim NewDims(const Context& /*c*/, const DDim& dims) const override {
+    if (dims.size() == 0) return {1};
+    const int first = CheckedAxis(first_, dims.size());
+    const int last = CheckedAxis(last_, dims.size());
+    OARLOCK_CHECK(first <= last, "start_axis, ", first_, ", comes after stop_axis, ", last_);
+    DDim result = slice_ddim(dims, 0, first);
+    result.push_back(Extent(dims, first, last + 1));
+    for (int axis = last + 1; axis < dims.size(); ++axis) result.push_back(dims[axis]);
+    return result;
+  }
+
+  int first_ = Attr("start_axis", 1);
+  int last_ = Attr("stop_axis", 1);
+};
+
 }  // namespace
 
 OARLOCK_REGISTER_OPS {
@@ -149,6 +173,7 @@ OARLOCK_REGISTER_OPS {
   for (const char* type : {"squeeze", "squeeze2"}) Register<Squeeze>(type, "Removes axes of size 1.");
   for (const char* type : {"unsqueeze", "unsqueeze2"}) Register<Unsqueeze>(type, "Inserts axes of size 1.");
   for (const char* type : {"flatten", "flatten2"}) Register<Flatten>(type, "A matrix whose columns start at an axis.");
+  Register<MergeAxes>("flatten_contiguous_range", "Merges the axes from start_axis to stop_axis.");
 }
 
 }  // namespace oarlock

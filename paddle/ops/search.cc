@@ -2,27 +2,15 @@
 #include <bit>
 #include <unordered_map>
 
-#include "paddle/core/convert.h"
+#include "paddle/ops/distinct.h"
+#include "paddle/ops/host_elements.h"
 #include "paddle/ops/reduce.h"
 #include "paddle/ops/selection.h"
+#include "paddle/program/binder.h"
+#include "paddle/program/generation.h"
 
 namespace oarlock {
 namespace {
-
-// For an output whose size only the work itself tells, so that Infer does it all.
-Tensor& Produce(Context& c, Output output, DType type, const DDim& dims) {
-  Tensor tensor;
-  tensor.Resize(dims).set_type(type);
-  if (!c.building()) c.Allocate(tensor);
-  return c.Alias(output, tensor);
-}
-
-template <typename T>
-std::vector<T> HostElements(const Context& c, Input input) {
-  std::vector<T> values(c[input].numel());
-  Convert(c.device().OnHost(c[input]).raw(), c[input].type(), values.data(), kDTypeOf<T>, std::ssize(values));
-  return values;
-}
 
 class WhereIndex final : public Op {
  public:
@@ -89,9 +77,9 @@ class Unique final : public Op {
  private:
   // Equal for equal elements. Each NaN gets one of its own, from among the bit patterns of NaN.
   std::vector<int64_t> Keys(const Context& c) const {
-    if (!Contains(kFloats, c[x_].type())) return HostElements<int64_t>(c, x_);
+    if (!Contains(kFloats, c[x_].type())) return HostElements<int64_t>(c, c[x_]);
     std::vector<int64_t> keys;
-    for (const double value : HostElements<double>(c, x_)) {
+    for (const double value : HostElements<double>(c, c[x_])) {
       keys.push_back(std::isnan(value) ? -1 - std::ssize(keys) : std::bit_cast<int64_t>(value + 0.0));
     }
     return keys;
@@ -156,6 +144,31 @@ class AllClose final : public Op {
   Expression close_;
 };
 
+// Tensors of different shapes are not equal.
+class AllEqual final : public Op {
+ public:
+  using Op::Op;
+
+  void Infer(Context& c) const override {
+    c.CheckSameType(x_, y_);
+    c.Shape(out_, DType::BOOL, generation_.Result());
+  }
+
+  void Compute(Context& c) const override {
+    if (c[x_].dims() != c[y_].dims()) return c.device().Fill(c[out_], false);
+    Temporary equal(c, DType::BOOL, c[x_].dims());
+    c.Apply(equal_, {{&c[x_]}, {&c[y_]}}, {&equal});
+    ReduceAxes(c, Reduction::kMin, equal, AllAxes(equal.dims().size()), c[out_]);
+  }
+
+ private:
+  Input x_ = In("X");
+  Input y_ = In("Y");
+  Output out_ = Out("Out");
+  Generation generation_{*this};
+  Expression equal_ = Equal(Term::Input(0), Term::Input(1));
+};
+
 // Marks the greatest elements of some planes, at most one in each row and column, all along the remaining axis.
 class SimilarityFocus final : public Op {
  public:
@@ -171,7 +184,7 @@ class SimilarityFocus final : public Op {
   }
 
   void Compute(Context& c) const override {
-    const std::vector<double> values = HostElements<double>(c, x_);
+    const std::vector<double> values = HostElements<double>(c, c[x_]);
     const Walk all = Walk::Over(c[x_].dims());
     const Walk::Axis depth = all.axes[axis_];
     std::vector<int64_t> marks(values.size());
@@ -217,8 +230,12 @@ class SimilarityFocus final : public Op {
 
 OARLOCK_REGISTER_OPS {
   Register<WhereIndex>("where_index", "The coordinates of the elements that are true, one set a row.");
-  Register<Unique>("unique", "The distinct elements in order of appearance, and each element's place among them.",
-                   false);
+  Register("unique", "The distinct elements in order of appearance or sorted, and each element's place among them.",
+           [](Binder& binder) {
+             const OpDesc* desc = binder.desc();
+             const bool sorted = desc != nullptr && desc->HasAttr("is_sorted") && desc->GetAttr("is_sorted").As<bool>();
+             return sorted ? MakeSortedUnique(binder) : std::make_unique<Unique>(binder, false);
+           });
   Register<Unique>("unique_with_counts", "As unique, and how often each appears.", true);
   Register<SimilarityFocus>("similarity_focus", "A mask of the peaks of some planes, one a row and column.");
   const Term x = Term::Input(0);
@@ -227,6 +244,8 @@ OARLOCK_REGISTER_OPS {
   Register<Test>("isinf", "Whether any element is infinite.", Equal(x, x) - finite, false);
   Register<Test>("isnan", "Whether any element is NaN.", Not(Equal(x, x)), false);
   Register<AllClose>("allclose", "Whether all elements are within atol + rtol * |Other| of Other's.");
+  for (const char* type : {"equal_all", "equal_reduce"})
+    Register<AllEqual>(type, "Whether the shapes and all elements are equal.");
 }
 
 }  // namespace oarlock

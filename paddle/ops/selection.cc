@@ -1,6 +1,6 @@
 #include "paddle/ops/selection.h"
 
-#include "paddle/core/convert.h"
+#include "paddle/ops/host_elements.h"
 
 namespace oarlock {
 
@@ -37,9 +37,7 @@ void Write(const Context& c, const Tensor& dense, const Walk& walk, Tensor& targ
 }
 
 void UploadIntegers(const Context& c, const std::vector<int64_t>& values, Tensor& target) {
-  std::vector<char> converted(Bytes(target));
-  Convert(values.data(), DType::INT64, converted.data(), target.type(), target.numel());
-  c.device().Upload(converted.data(), target.raw(), converted.size());
+  UploadElements(c, values, target);
 }
 
 Backward::Arguments OtherInputs(Backward& b) {

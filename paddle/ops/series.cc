@@ -1,6 +1,7 @@
 // Evenly spaced numbers.
 #include "paddle/core/convert.h"
 #include "paddle/ops/ops.h"
+#include "paddle/program/generation.h"
 
 namespace oarlock {
 namespace {
@@ -86,7 +87,7 @@ class Linspace final : public Op {
     c.CheckOneElement(stop_);
     const int64_t count = c.Integer(count_);
     OARLOCK_CHECK(c.building() || count >= 0, "Num cannot be ", count);
-    c.Shape(out_, c[start_].type(), {count});
+    c.Shape(out_, generation_.IsSecond() ? type_ : c[start_].type(), {count});
   }
 
   void Compute(Context& c) const override {
@@ -103,6 +104,8 @@ class Linspace final : public Op {
   Input stop_ = In("Stop", kNumbers);
   Input count_ = In("Num", kIndices);
   Output out_ = Out("Out");
+  DType type_ = TypeAttr("dtype");
+  Generation generation_{*this};
 };
 
 }  // namespace

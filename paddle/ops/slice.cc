@@ -1,25 +1,10 @@
 // Ranges of positions along some axes, as Python's slices give them.
+#include "paddle/ops/range.h"
 #include "paddle/ops/selection.h"
+#include "paddle/program/generation.h"
 
 namespace oarlock {
 namespace {
-
-struct Range {
-  int64_t first;
-  int64_t count;
-  int64_t step;
-};
-
-// Unlike in Python, a backward range that ends at -1 runs to the first element.
-Range Clipped(int64_t start, int64_t end, int64_t step, int64_t size) {
-  OARLOCK_CHECK(step != 0, "a stride cannot be 0");
-  step = std::clamp(step, -size - 1, size + 1);
-  const int64_t least = step > 0 ? 0 : -1;
-  const auto clip = [&](int64_t bound) { return std::clamp(bound < 0 ? bound + size : bound, least, size + least); };
-  const int64_t first = clip(start);
-  const int64_t distance = step > 0 ? clip(end) - first : first - (end == -1 ? -1 : clip(end));
-  return distance > 0 ? Range{first, (distance - 1) / std::abs(step) + 1, step} : Range{0, 0, 1};
-}
 
 template <bool strided>
 class Ranges {
@@ -32,7 +17,8 @@ class Ranges {
         starts_(op, "starts", std::vector<int>(), "StartsTensor", "StartsTensorList"),
         ends_(op, "ends", std::vector<int>(), "EndsTensor", "EndsTensorList"),
         known_(op.Attr<std::vector<int>>("infer_flags", {})),
-        dropped_(op.Attr<std::vector<int>>("decrease_axis", {})) {
+        dropped_(op.Attr<std::vector<int>>("decrease_axis", {})),
+        generation_(op) {
     if (strided) steps_.emplace(op, "strides", std::vector<int>(), "StridesTensor", "StridesTensorList");
   }
 
@@ -50,13 +36,9 @@ class Ranges {
         size = kUnknown;
         continue;
       }
-      const bool index = (dropped >> axis & 1) != 0;
-      if (index && (starts[i] < -size || starts[i] >= size)) {
-        Fail({"index ", starts[i], " is outside axis ", axis, ", whose size is ", size}, ErrorCode::kOutOfRange);
-      }
-      // The end of the index -1 is often worked out as 0.
-      const int64_t end = index && starts[i] == -1 && ends[i] == 0 ? size : ends[i];
-      const Range range = Clipped(starts[i], end, steps_ ? steps[i] : 1, size);
+      const int64_t step = steps_ ? steps[i] : 1;
+      const Range range = (dropped >> axis & 1) != 0 ? Range::OfIndex(starts[i], ends[i], step, size, axis)
+                                                     : Range::Clipped(starts[i], ends[i], step, size);
       selection.walk.offset += range.first * stride;
       size = range.count;
       stride *= range.step;
@@ -66,7 +48,7 @@ class Ranges {
       if ((dropped >> axis & 1) == 0) selection.dims.push_back(size);
       OARLOCK_CHECK((dropped >> axis & 1) == 0 || Agree(size, 1), "axis ", axis, " is to go but has the size ", size);
     }
-    if (selection.dims.size() == 0 && dims.size() > 0) selection.dims = {1};
+    if (dims.size() > 0) selection.dims = generation_.Result(selection.dims);
     return selection;
   }
 
@@ -106,6 +88,7 @@ class Ranges {
   std::optional<SizeList> steps_;
   std::vector<int> known_;
   std::vector<int> dropped_;
+  Generation generation_;
 };
 
 // Of an array it takes some entries; or one entry as a tensor, if the axis goes.

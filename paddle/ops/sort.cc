@@ -36,15 +36,22 @@ class Sorting : public Op {
 
 class TopK final : public Sorting {
  public:
-  using Sorting::Sorting;
+  TopK(Binder& binder, bool any_axis) : Sorting(binder) {
+    if (!any_axis) return;
+    axis_ = Attr("axis", -1);
+    descending_ = Attr("largest", true);
+    Attr("sorted", true);  // The results are always in order.
+  }
 
   void Infer(Context& c) const override {
     c.CheckRankAtLeast(x_, 1);
-    const DDim& dims = c[x_].dims();
+    const int axis = CheckedAxis(axis_, c[x_].dims().size());
+    const int64_t size = c[x_].dims()[axis];
     const int64_t k = k_tensor_ ? c.Integer(k_tensor_) : k_;
     OARLOCK_CHECK(k >= 0 || (k_tensor_ && c.building()), "k cannot be ", k);
-    OARLOCK_CHECK(dims.back() < 0 || k <= dims.back(), "k is ", k, " but the last axis has the size ", dims.back());
-    ShapeResults(c, dims.size() - 1, k);
+    OARLOCK_CHECK(size < 0 || k <= size, "k is ", k, " but the ", axis_ == -1 ? "last " : "", "axis has the size ",
+                  size);
+    ShapeResults(c, axis, k);
   }
 
  private:
@@ -98,7 +105,8 @@ class CumulativeSum final : public Op {
 }  // namespace
 
 OARLOCK_REGISTER_OPS {
-  Register<TopK>("top_k", "The k greatest elements on the last axis, greatest first, and their positions.");
+  Register<TopK>("top_k", "The k greatest elements on the last axis, greatest first, and their positions.", false);
+  Register<TopK>("top_k_v2", "The k greatest or least elements on an axis, in order, and their positions.", true);
   Register<ArgSort>("argsort", "The elements sorted along an axis, and where they were.");
   Register<CumulativeSum>("cumsum", "The running sums along an axis.");
 }

@@ -1,5 +1,6 @@
 #include <google/protobuf/io/tokenizer.h>
 
+#include "paddle/program/generation.h"
 #include "paddle/program/messages.h"
 #include "paddle/program/recurrent_op.h"
 
@@ -90,6 +91,7 @@ void ProgramDesc::ReadProto() {
   }
   google::protobuf::RepeatedPtrField<oarlock::proto::BlockDesc>().Swap(header_->mutable_blocks());
   oarlock::RewriteRecurrentOps(*this);
+  if (Version() >= oarlock::Generation::kSecond || header_->has_op_version_map()) oarlock::MarkSecondGeneration(*this);
   parsed_ = true;
 }
 

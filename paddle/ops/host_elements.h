@@ -1,0 +1,43 @@
+// For ops that work on the host.
+#pragma once
+
+#include "paddle/core/convert.h"
+#include "paddle/ops/ops.h"
+
+namespace oarlock {
+
+// For an output whose size only the work itself tells, so that Infer does it all.
+inline Tensor& Produce(Context& c, Output output, DType type, const DDim& dims) {
+  Tensor tensor;
+  tensor.Resize(dims).set_type(type);
+  if (!c.building()) c.Allocate(tensor);
+  return c.Alias(output, tensor);
+}
+
+template <typename T>
+std::vector<T> HostElements(const Context& c, const Tensor& tensor) {
+  std::vector<T> values(tensor.numel());
+  Convert(c.device().OnHost(tensor).raw(), tensor.type(), values.data(), kDTypeOf<T>, std::ssize(values));
+  return values;
+}
+
+template <typename T>
+void UploadElements(const Context& c, const std::vector<T>& values, Tensor& target) {
+  std::vector<char> converted(Bytes(target));
+  Convert(values.data(), kDTypeOf<T>, converted.data(), target.type(), target.numel());
+  c.device().Upload(converted.data(), target.raw(), converted.size());
+}
+
+// Calls `work` with a double or an int64_t, whichever holds every value of that type.
+template <typename Work>
+void InWidestType(DType type, const Work& work) {
+  Contains(kFloats, type) ? work(double{}) : work(int64_t{});
+}
+
+// An order in which NaN is the greatest.
+template <typename T>
+bool Precedes(T a, T b) {
+  return a < b || (std::isnan(b) && !std::isnan(a));
+}
+
+}  // namespace oarlock
