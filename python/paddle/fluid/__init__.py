@@ -10,6 +10,7 @@ from . import (
     core_avx,
     data_feeder,
     dygraph,
+    dygraph_utils,
     evaluator,
     executor,
     framework,

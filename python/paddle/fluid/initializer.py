@@ -10,7 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from .framework import Block, Operator, VarBase, Variable, VarType, convert_np_dtype_to_dtype_
+from .framework import Block, Operator, VarBase, Variable, VarType, convert_dtype, convert_np_dtype_to_dtype_, mode
+from .framework.dispatch import no_recording
+
+global_initializers: list[Any] = [None, None]  # For weights and biases; they outrank a layer's own choice.
 
 
 def seed_for(variable: Variable, seed: int | None, purpose: str = "") -> int:
@@ -30,7 +33,19 @@ def value_attrs(array: np.ndarray) -> dict[str, Any]:
 
 
 class Initializer:
-    def __call__(self, var: Variable, block: Block) -> Operator:
+    def __call__(self, var: Variable, block: Block | None = None) -> Any:
+        """Fills an eager tensor at once. For a variable, returns the op that it put first in the block."""
+        if isinstance(var, VarBase):
+            with mode.switched(True), no_recording():
+                return self._fill(var)
+        return self._prepend(var, block or var.block)
+
+    def _fill(self, var: VarBase) -> None:
+        stops = var.stop_gradient
+        self._prepend(var, var.block)
+        var.stop_gradient = stops
+
+    def _prepend(self, var: Variable, block: Block) -> Operator:
         op_type, attrs = self._op(var)
         return block._prepend_op(op_type, {}, {"Out": var}, {"shape": var.shape, "dtype": var.dtype, **attrs})
 
@@ -114,25 +129,42 @@ class MSRAInitializer(Initializer):
         return _with_variance(2 / (self._fan_in or self._compute_fans(var)[0] or 1), self._uniform, self._seed)._op(var)
 
 
-class NumpyArrayInitializer(Initializer):
+class ArrayInitializer(Initializer):
+    """Its values are worked out on the host."""
+
+    def _array(self, shape: list[int]) -> np.ndarray:
+        raise NotImplementedError
+
+    def _checked_array(self, var: Variable) -> np.ndarray:
+        array = self._array(list(var.shape))
+        if array.size != math.prod(var.shape):
+            raise ValueError(f"{var.name} has the shape {list(var.shape)}, but its value {list(array.shape)}")
+        return array
+
+    def _fill(self, var: VarBase) -> None:
+        var.set_value(self._checked_array(var).astype(convert_dtype(var.dtype), copy=False).reshape(var.shape))
+
+    def _op(self, var: Variable) -> tuple[str, dict[str, Any]]:
+        return "assign_value", {**value_attrs(self._checked_array(var)), "shape": var.shape, "dtype": var.dtype}
+
+
+class NumpyArrayInitializer(ArrayInitializer):
     def __init__(self, value: np.ndarray) -> None:
         self._value = np.asarray(value)
 
-    def _op(self, var: Variable) -> tuple[str, dict[str, Any]]:
-        if self._value.size != math.prod(var.shape):
-            raise ValueError(f"{var.name} has the shape {list(var.shape)}, but its value {list(self._value.shape)}")
-        return "assign_value", {**value_attrs(self._value), "shape": var.shape, "dtype": var.dtype}
+    def _array(self, shape: list[int]) -> np.ndarray:
+        return self._value
 
 
-class BilinearInitializer(Initializer):
+class BilinearInitializer(ArrayInitializer):
     """The filter with which a transposed convolution interpolates linearly."""
 
-    def _op(self, var: Variable) -> tuple[str, dict[str, Any]]:
-        if len(var.shape) != 4 or var.shape[2] != var.shape[3]:
-            raise ValueError(f"Bilinear needs a square filter of four axes, not {list(var.shape)}")
-        factor = math.ceil(var.shape[3] / 2)
-        line = 1 - np.abs(np.arange(var.shape[3]) / factor - (2 * factor - 1 - factor % 2) / (2 * factor))
-        return NumpyArrayInitializer(np.broadcast_to(np.outer(line, line).astype("float32"), var.shape))._op(var)
+    def _array(self, shape: list[int]) -> np.ndarray:
+        if len(shape) != 4 or shape[2] != shape[3]:
+            raise ValueError(f"Bilinear needs a square filter of four axes, not {shape}")
+        factor = math.ceil(shape[3] / 2)
+        line = 1 - np.abs(np.arange(shape[3]) / factor - (2 * factor - 1 - factor % 2) / (2 * factor))
+        return np.broadcast_to(np.outer(line, line).astype("float32"), shape)
 
 
 def force_init_on_cpu() -> bool:

@@ -26,7 +26,7 @@ from .framework import (
     mode,
 )
 from .framework.dispatch import fill_if_eager, run_if_eager
-from .initializer import Constant, Initializer, Xavier
+from .initializer import Constant, Initializer, Xavier, global_initializers
 from .param_attr import ParamAttr, WeightNormParamAttr
 
 Slots = Mapping[str, Any]  # Of a slot's name to a variable, a list of them, or None.
@@ -127,7 +127,7 @@ class LayerHelper:
         if attr is False:
             return None
         name = attr.name or unique_name.generate(f"{self.name}.{'b' if is_bias else 'w'}")
-        initializer = attr.initializer or default_initializer
+        initializer = attr.initializer or global_initializers[bool(is_bias)] or default_initializer
         if initializer is None:
             initializer = Xavier() if dtype_is_floating(dtype) and not is_bias else Constant(0)
         if isinstance(attr, WeightNormParamAttr):
@@ -141,6 +141,7 @@ class LayerHelper:
             "trainable": attr.trainable,
             "do_model_average": attr.do_model_average,
             "gradient_clip_attr": attr.gradient_clip,
+            "need_clip": attr.need_clip,
         }
         parameter_class = self.kwargs.get("parameter_class", ParamBase if mode.eager else None)
         if parameter_class is not None and mode.eager is not False:
@@ -201,8 +202,9 @@ class LayerHelper:
     def append_activation(self, input_var: Variable) -> Variable:
         """Applies `act`: the name of an op, or a dict of its `type` and attributes."""
         act = self.kwargs.get("act")
-        if act is None:
-            return input_var
+        return input_var if act is None else self._activate(input_var, act)
+
+    def _activate(self, input_var: Variable, act: Any) -> Variable:
         attrs = {"type": act} if isinstance(act, str) else dict(act)
         return self.call(attrs.pop("type"), {"X": input_var}, attrs)
 

@@ -18,6 +18,7 @@ class ParamAttr:
         do_model_average: bool = True,
         *,
         gradient_clip: Any = None,
+        need_clip: bool = True,
     ) -> None:
         if name == "":
             raise ValueError("a parameter's name cannot be empty")
@@ -28,6 +29,7 @@ class ParamAttr:
         self.trainable = trainable
         self.do_model_average = do_model_average
         self.gradient_clip = gradient_clip
+        self.need_clip = need_clip
 
     @staticmethod
     def _to_attr(arg: Any) -> Any:

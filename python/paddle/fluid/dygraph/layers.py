@@ -13,8 +13,9 @@ import numpy as np
 from .. import unique_name
 from ..framework import DTypeLike, Parameter, Variable, convert_dtype, mode
 from ..framework.eager import HookHandle, ParamBase, VarBase
-from ..layer_helper import LayerHelper
+from .layer_object_helper import LayerObjectHelper
 
+_training = mode.training.get
 _hook_numbers = itertools.count()
 _REGISTRIES = ("_parameters", "_sub_layers", "_buffers")
 
@@ -41,7 +42,8 @@ class Layer:
         self.training = True
         self._dtype = dtype
         self._full_name = unique_name.generate(stem)
-        self._helper = LayerHelper(stem, name=self._full_name, parameter_class=self._parameter_class)
+        self._helper = LayerObjectHelper(self._full_name, parameter_class=self._parameter_class)
+        self._unbuilt = type(self)._build_once is not Layer._build_once
         self._parameters: dict[str, Any] = OrderedDict()
         self._sub_layers: dict[str, Any] = OrderedDict()
         self._buffers: dict[str, Any] = OrderedDict()
@@ -56,11 +58,24 @@ class Layer:
         raise NotImplementedError(f"{type(self).__name__} defines no forward")
 
     def __call__(self, *inputs: Any, **kwargs: Any) -> Any:
-        if not (self._forward_pre_hooks or self._forward_post_hooks):
+        if self.training is _training() and not (self._forward_pre_hooks or self._forward_post_hooks or self._unbuilt):
             return self.forward(*inputs, **kwargs)
+        token = mode.training.set(self.training)
+        try:
+            return self._forward_with_hooks(inputs, kwargs)
+        finally:
+            mode.training.reset(token)
+
+    def _build_once(self, *inputs: Any, **kwargs: Any) -> None:
+        """Runs before the first call, for parameters whose shapes depend on the inputs."""
+
+    def _forward_with_hooks(self, inputs: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         for hook in list(self._forward_pre_hooks.values()):
             if (changed := hook(self, inputs)) is not None:
                 inputs = changed if isinstance(changed, tuple) else (changed,)
+        if self._unbuilt:
+            self._build_once(*inputs, **kwargs)
+            self._unbuilt = False
         outputs = self.forward(*inputs, **kwargs)
         for hook in list(self._forward_post_hooks.values()):
             if (changed := hook(self, inputs, outputs)) is not None:

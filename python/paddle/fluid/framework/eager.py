@@ -195,6 +195,7 @@ class ParamBase(VarBase, Parameter):
         self.regularizer = settings.get("regularizer")
         self.do_model_average = settings.get("do_model_average")
         self.gradient_clip_attr = settings.get("gradient_clip_attr")
+        self.need_clip = settings.get("need_clip", True)
         self.is_distributed = False
 
     @property

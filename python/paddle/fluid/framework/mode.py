@@ -6,9 +6,11 @@ The innermost explicit switch decides. With none, `paddle.fluid.*` builds a grap
 from __future__ import annotations
 
 import contextlib
+import contextvars
 from collections.abc import Iterator
 
 eager: bool | None = None  # The switch.
+training = contextvars.ContextVar("training", default=True)  # That of the innermost Layer that is being called.
 
 
 def in_dygraph_mode() -> bool:

@@ -159,6 +159,7 @@ class Parameter(Variable):
         "regularizer",
         "do_model_average",
         "gradient_clip_attr",
+        "need_clip",
     )
 
     def __init__(
@@ -172,4 +173,5 @@ class Parameter(Variable):
         self.regularizer = kwargs.get("regularizer")
         self.do_model_average = kwargs.get("do_model_average")
         self.gradient_clip_attr = kwargs.get("gradient_clip_attr")
+        self.need_clip = kwargs.get("need_clip", True)
         self.is_distributed = False

@@ -14,6 +14,17 @@ from .windows import Padding, Size, is_channels_last, padding_attrs
 __all__ = ["conv2d", "conv2d_transpose", "conv3d", "conv3d_transpose"]
 
 
+def filter_layout(
+    channels: int, filters: int, taps: list[int], groups: int, transposed: bool
+) -> tuple[list[int], Normal | None]:
+    """The shape of a convolution's weight, and its default initializer."""
+    whole, shared, what = (channels, filters, "filters") if transposed else (filters, channels, "channels")
+    if groups <= 0 or shared % groups:
+        raise ValueError(f"the {shared} {what} do not divide into {groups} groups")
+    initializer = None if transposed else Normal(0.0, math.sqrt(2 / max(channels * math.prod(taps), 1)))
+    return [whole, shared // groups, *taps], initializer
+
+
 class _Convolution:
     """What the four layers do alike with their arguments."""
 
@@ -37,20 +48,14 @@ class _Convolution:
             **padding_attrs(padding, axes, channels_last),
         }
 
-    def _per_group(self, count: int, what: str) -> int:
-        if self.groups <= 0 or count % self.groups:
-            raise ValueError(f"the {count} {what} do not divide into {self.groups} groups")
-        return count // self.groups
-
-    def _append(self, helper: LayerHelper, shape: list[int], initializer: Normal | None) -> Variable:
+    def _append(self, helper: LayerHelper, filters: int, taps: list[int], transposed: bool) -> Variable:
+        shape, initializer = filter_layout(self.channels, filters, taps, self.groups, transposed)
         weight = helper.create_parameter(helper.param_attr, shape, self.x.dtype, default_initializer=initializer)
         result = helper.call(helper.layer_type, {"Input": self.x, "Filter": weight}, self.attrs, slot="Output")
         return helper.append_activation(helper.append_bias_op(result, self.channel_axis, self.channel_axis + 1))
 
     def plain(self, helper: LayerHelper, filters: int, filter_size: Size) -> Variable:
-        taps = convert_to_list(filter_size, self.axes, "filter_size")
-        initializer = Normal(0.0, math.sqrt(2 / max(self.channels * math.prod(taps), 1)))
-        return self._append(helper, [filters, self._per_group(self.channels, "channels"), *taps], initializer)
+        return self._append(helper, filters, convert_to_list(filter_size, self.axes, "filter_size"), False)
 
     def transposed(
         self, helper: LayerHelper, filters: int, output_size: Size | None, filter_size: Size | None
@@ -59,7 +64,7 @@ class _Convolution:
         taps = self._taps_for(sizes) if filter_size is None else convert_to_list(filter_size, self.axes, "filter_size")
         # Paddle's transposed ops know only the names of the layouts of images.
         self.attrs.update(output_size=sizes, data_format="NCHW" if self.channel_axis == 1 else "NHWC")
-        return self._append(helper, [self.channels, self._per_group(filters, "filters"), *taps], None)
+        return self._append(helper, filters, taps, True)
 
     def _taps_for(self, output_size: list[int]) -> list[int]:
         sizes = self.x.shape[2:] if self.channel_axis == 1 else self.x.shape[1:-1]

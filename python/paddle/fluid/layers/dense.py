@@ -36,6 +36,15 @@ def fc(
     return helper.append_activation(helper.append_bias_op(total, num_flatten_dims))
 
 
+def look_up_attrs(rows: int, is_sparse: bool, is_distributed: bool, padding_idx: int | None) -> dict[str, Any]:
+    """The attributes of the op that reads a table of that many rows."""
+    if is_distributed:
+        raise NotImplementedError("embedding: is_distributed needs parameter servers, which Oarlock does not have")
+    if padding_idx is not None and padding_idx < 0:
+        padding_idx += rows
+    return {"is_sparse": is_sparse, "padding_idx": padding_idx}
+
+
 def look_up(
     op_type: str,
     ids: Variable,
@@ -46,13 +55,10 @@ def look_up(
     param_attr: Any,
     dtype: DTypeLike,
 ) -> Variable:
-    if is_distributed:
-        raise NotImplementedError("embedding: is_distributed needs parameter servers, which Oarlock does not have")
-    if padding_idx is not None and padding_idx < 0:
-        padding_idx += size[0]
+    attrs = look_up_attrs(size[0], is_sparse, is_distributed, padding_idx)
     helper = LayerHelper("embedding")
     table = helper.create_parameter(param_attr, size, dtype)
-    return helper.call(op_type, {"Ids": ids, "W": table}, {"is_sparse": is_sparse, "padding_idx": padding_idx})
+    return helper.call(op_type, {"Ids": ids, "W": table}, attrs)
 
 
 def embedding(

@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from ..framework import Variable
+from ..framework import DTypeLike, Variable
+from ..framework.dispatch import run_if_eager
 from ..initializer import Constant, Normal
 from ..layer_helper import LayerHelper, call, constant
 from ..param_attr import ParamAttr
@@ -47,12 +48,55 @@ def _scale_and_bias(helper: LayerHelper, x: Variable, count: int, scale_attr: An
     }
 
 
-def _normalize(helper: LayerHelper, op_type: str, inputs: dict[str, Any], attrs: Any, outputs: Any) -> Variable:
-    """The last output, activated; the others are statistics."""
+def normalize(helper: LayerHelper, op_type: str, inputs: dict[str, Any], attrs: Any, outputs: Any) -> Variable:
+    """The op's last output; the others are statistics."""
     *statistics, result = helper.call_many(op_type, inputs, attrs, outputs)
     for each in statistics:
         constant(each)
-    return helper.append_activation(result)
+    return result
+
+
+def _normalize(helper: LayerHelper, op_type: str, inputs: dict[str, Any], attrs: Any, outputs: Any) -> Variable:
+    return helper.append_activation(normalize(helper, op_type, inputs, attrs, outputs))
+
+
+def normalize_last_axes(
+    helper: LayerHelper, x: Variable, shape: list[int], scale: Any, bias: Any, epsilon: float
+) -> Variable:
+    """Layer normalisation of an input that must end with that shape."""
+    first = len(x.shape) - len(shape)
+    if first < 0 or any(size not in (wanted, -1) for size, wanted in zip(x.shape[first:], shape)):
+        raise ValueError(f"the input, {list(x.shape)}, must end with normalized_shape, {shape}")
+    inputs, attrs = {"X": x, "Scale": scale, "Bias": bias}, {"epsilon": epsilon, "begin_norm_axis": first}
+    if (results := run_if_eager("layer_norm", inputs, attrs, {"Y": None})) is not NotImplemented:
+        return results[0]
+    return normalize(helper, "layer_norm", inputs, attrs, ["Mean", "Variance", "Y"])
+
+
+def create_moving_statistics(
+    helper: LayerHelper,
+    channels: int,
+    dtype: DTypeLike,
+    names: tuple[str | None, str | None] = (None, None),
+    averaged: bool = True,
+) -> list[Any]:
+    """The mean and variance that batch normalisation keeps."""
+    attrs = [
+        ParamAttr(name, Constant(start), trainable=False, do_model_average=averaged)
+        for name, start in zip(names, (0.0, 1.0))
+    ]
+    return [helper.create_parameter(attr, [channels], dtype, stop_gradient=True) for attr in attrs]
+
+
+def normalize_batch(
+    helper: LayerHelper, inputs: dict[str, Any], attrs: dict[str, Any], out: Variable | None = None
+) -> Variable:
+    """The op batch_norm. Unless it uses the moving statistics, it updates them."""
+    frozen = attrs["use_global_stats"] or (attrs["is_test"] and not attrs.get("trainable_statistics"))
+    if frozen and (results := run_if_eager("batch_norm", inputs, attrs, {"Y": None})) is not NotImplemented:
+        return results[0]
+    outputs = {"MeanOut": inputs["Mean"], "VarianceOut": inputs["Variance"], "SavedMean": None, "SavedVariance": None}
+    return normalize(helper, "batch_norm", inputs, attrs, {**outputs, "Y": out})
 
 
 def _batch_norm(
@@ -68,18 +112,10 @@ def _batch_norm(
         raise ValueError(f"{helper.layer_type} needs a scale and a bias; to fix one, give ParamAttr(trainable=False)")
     channels = _channels(helper, x, attrs["data_layout"])
     inputs = _scale_and_bias(helper, x, channels, helper.param_attr, helper.bias_attr)
-    for slot, name, start in zip(("Mean", "Variance"), names, (0.0, 1.0)):
-        attr = ParamAttr(name, Constant(start), trainable=False, do_model_average=averaged)
-        inputs[slot] = helper.create_parameter(attr, [channels], x.dtype, stop_gradient=True)
+    inputs["Mean"], inputs["Variance"] = create_moving_statistics(helper, channels, x.dtype, names, averaged)
     tensor, number = split_number(momentum, "MomentumTensor", "momentum")
-    outputs = {
-        "MeanOut": inputs["Mean"],
-        "VarianceOut": inputs["Variance"],
-        "SavedMean": None,
-        "SavedVariance": None,
-        "Y": x if in_place else None,
-    }
-    return _normalize(helper, "batch_norm", {"X": x, **inputs, **tensor}, {**attrs, **number}, outputs)
+    result = normalize_batch(helper, {"X": x, **inputs, **tensor}, {**attrs, **number}, x if in_place else None)
+    return helper.append_activation(result)
 
 
 def batch_norm(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from ..framework import DTypeLike, Variable, convert_np_dtype_to_dtype_
+from ..framework import DTypeLike, Variable, convert_np_dtype_to_dtype_, mode
 from ..initializer import seed_for
 from ..layer_helper import LayerHelper, call
 from .utils import Sizes, split_sizes
@@ -79,7 +79,7 @@ def dropout(
     chosen = seed_for(x, seed, helper.name)
     attrs = {
         "dropout_prob": dropout_prob,
-        "is_test": is_test,
+        "is_test": is_test or not mode.training.get(),
         "fix_seed": seed is not None or chosen != 0,
         "seed": chosen,
         "dropout_implementation": dropout_implementation,

@@ -140,12 +140,26 @@ def gru_unit(
     origin_mode: bool = False,
 ) -> tuple[Variable, Variable, Variable]:
     """One step: the new state, the old one times the reset gate, and the gates. `size` is the input's width."""
-    if not {activation, gate_activation} <= set(_ACTIVATIONS):
-        raise ValueError(f"the activations must be among {_ACTIVATIONS}, not {activation} and {gate_activation}")
     helper = LayerHelper("gru_unit")
     size //= 3
     weight = helper.create_parameter(param_attr, [size, 3 * size], input.dtype)
     bias = helper.create_parameter(bias_attr, [1, 3 * size], input.dtype, is_bias=True)
+    return gru_step(helper, input, hidden, weight, bias, activation, gate_activation, origin_mode)
+
+
+def gru_step(
+    helper: LayerHelper,
+    input: Variable,
+    hidden: Variable,
+    weight: Variable,
+    bias: Variable | None,
+    activation: str,
+    gate_activation: str,
+    origin_mode: bool,
+) -> tuple[Variable, Variable, Variable]:
+    """`gru_unit` with given parameters."""
+    if not {activation, gate_activation} <= set(_ACTIVATIONS):
+        raise ValueError(f"the activations must be among {_ACTIVATIONS}, not {activation} and {gate_activation}")
     attrs = {
         "activation": _ACTIVATIONS.index(activation),
         "gate_activation": _ACTIVATIONS.index(gate_activation),

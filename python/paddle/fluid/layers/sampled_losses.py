@@ -37,6 +37,43 @@ def _alias_tables(distribution: Sequence[float] | None, classes: int) -> dict[st
     }
 
 
+class NoiseContrast:
+    """The op nce, with the tables that its sampler needs."""
+
+    def __init__(
+        self,
+        helper: LayerHelper,
+        classes: int,
+        negatives: int | None,
+        sampler: str,
+        custom_dist: Sequence[float] | None,
+        seed: int,
+        is_sparse: bool,
+    ) -> None:
+        if sampler not in SAMPLERS:
+            raise ValueError(f"nce: sampler must be one of {SAMPLERS}, not {sampler!r}")
+        self._helper, self._seed = helper, seed
+        self._tables = {
+            slot: helper.create_parameter(
+                None, table.shape, table.dtype, False, NumpyArrayInitializer(table), stop_gradient=True
+            )
+            for slot, table in (_alias_tables(custom_dist, classes) if sampler == "custom_dist" else {}).items()
+        }
+        self._attrs = {
+            "num_total_classes": classes,
+            "num_neg_samples": 10 if negatives is None else int(negatives),
+            "sampler": SAMPLERS.index(sampler),
+            "is_sparse": is_sparse,
+        }
+
+    def __call__(self, input: Variable, label: Variable, weight: Any, bias: Any, sample_weight: Any) -> Variable:
+        inputs = {"Input": input, "Label": label, "Weight": weight, "Bias": bias, "SampleWeight": sample_weight}
+        attrs = {**self._attrs, "seed": seed_for(input, self._seed)}
+        outputs = ["Cost", "SampleLogits", "SampleLabels"]
+        cost = self._helper.call_many("nce", {**inputs, **self._tables}, attrs, outputs)[0]
+        return cost / (attrs["num_neg_samples"] + 1)
+
+
 def nce(
     input: Variable,
     label: Variable,
@@ -52,29 +89,11 @@ def nce(
     is_sparse: bool = False,
 ) -> Variable:
     """Noise-contrastive estimation: the loss of telling the label from random classes, over their number plus 1."""
-    if sampler not in SAMPLERS:
-        raise ValueError(f"nce: sampler must be one of {SAMPLERS}, not {sampler!r}")
-    tables = _alias_tables(custom_dist, num_total_classes) if sampler == "custom_dist" else {}
-    negatives = 10 if num_neg_samples is None else int(num_neg_samples)
     helper = LayerHelper("nce", name=name)
-    inputs = {
-        "Input": input,
-        "Label": label,
-        "Weight": helper.create_parameter(param_attr, [num_total_classes, input.shape[1]], input.dtype),
-        "Bias": helper.create_parameter(bias_attr, [num_total_classes, 1], input.dtype, is_bias=True),
-        "SampleWeight": sample_weight,
-    }
-    for slot, table in tables.items():
-        initializer = NumpyArrayInitializer(table)
-        inputs[slot] = helper.create_parameter(None, table.shape, table.dtype, False, initializer, stop_gradient=True)
-    attrs = {
-        "num_total_classes": num_total_classes,
-        "num_neg_samples": negatives,
-        "sampler": SAMPLERS.index(sampler),
-        "seed": seed_for(input, seed),
-        "is_sparse": is_sparse,
-    }
-    return helper.call_many("nce", inputs, attrs, ["Cost", "SampleLogits", "SampleLabels"])[0] / (negatives + 1)
+    weight = helper.create_parameter(param_attr, [num_total_classes, input.shape[1]], input.dtype)
+    bias = helper.create_parameter(bias_attr, [num_total_classes, 1], input.dtype, is_bias=True)
+    contrast = NoiseContrast(helper, num_total_classes, num_neg_samples, sampler, custom_dist, seed, is_sparse)
+    return contrast(input, label, weight, bias, sample_weight)
 
 
 def hsigmoid(
