@@ -15,6 +15,12 @@ struct Recurrence {
     kPeepholeLstm,
     // Gates: input, forget, candidate, output. The weight is transposed.
     kCudnnLstm,
+    // Gates: reset r, update u, candidate c, whose sum is its input + r (h W + bias); h = u h + (1 - u) c. The weight
+    // is
+    // transposed, there is a bias, the activations are the usual ones, and `steps.cell` keeps what r multiplied.
+    kCudnnGru,
+    // h = the candidate's activation of one sum. The weight is transposed.
+    kCudnnPlain,
   };
   enum Activation : uint8_t { kIdentity, kSigmoid, kTanh, kRelu };
 
@@ -24,7 +30,8 @@ struct Recurrence {
   };
 
   bool IsGru() const { return cell == kGru || cell == kOriginalGru; }
-  int64_t GateCount() const { return IsGru() ? 3 : 4; }
+  bool IsTransposed() const { return cell >= kCudnnLstm; }
+  int64_t GateCount() const { return IsGru() || cell == kCudnnGru ? 3 : cell == kCudnnPlain ? 1 : 4; }
 
   Cell cell;
   Activation gate_activation, candidate_activation, cell_activation, projection_activation;

@@ -67,7 +67,19 @@ OARLOCK_REGISTER_OPS {
   Define("reciprocal", "1 / x.", [](Term x, Op&) { return 1 / x; });
   Define("rsqrt", "1 / sqrt(x).", [](Term x, Op&) { return 1 / Sqrt(x); });
   Define("relu", "max(x, 0).", [](Term x, Op&) { return Max(x, 0); });
-  Define("softplus", "log(1 + e^x).", [](Term x, Op&) { return Softplus(x); });
+  Define("softplus", "log(1 + e^x). With beta and threshold: that of beta x, over beta, or x past the threshold.",
+         [](Term x, Op& op) {
+           const double beta = op.Optional<float>("beta");
+           const double limit = op.Optional<float>("threshold");
+           if (beta == 0) return Softplus(x);
+           const Term scaled = x * beta;
+           return Select(scaled > limit, x, Softplus(scaled) * (1 / beta));
+         });
+  Define("celu", "x if it is positive, else alpha (e^(x / alpha) - 1).", [](Term x, Op& op) {
+    const double alpha = RealAttr(op, "alpha", 1);
+    OARLOCK_CHECK(alpha != 0, "alpha cannot be 0");
+    return Select(x > 0, x, Expm1(x * (1 / alpha)) * alpha);
+  });
   Define("mish", "x * tanh(softplus(x)), where softplus is x above a positive threshold.", [](Term x, Op& op) {
     const double limit = RealAttr(op, "threshold", 20);
     return x * Tanh(limit > 0 ? Select(x > limit, x, Select(x < -limit, Exp(x), Softplus(x))) : Softplus(x));

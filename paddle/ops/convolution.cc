@@ -21,6 +21,8 @@ class Convolving : public Op {
         channels_last_(ChannelsLast(*this, "data_format", format)) {
     OARLOCK_CHECK(groups_ > 0, "groups must be positive, not ", groups_);
     if (transposed) sizes_ = Attr<std::vector<int>>("output_size", {});
+    if (transposed) extra_ = Optional<std::vector<int>>("output_padding");
+    OARLOCK_CHECK(extra_.empty() || std::ssize(extra_) == axes, "output_padding must have ", axes, " elements");
     OARLOCK_CHECK(sizes_.empty() || std::ssize(sizes_) == axes, "output_size must have ", axes, " elements");
   }
 
@@ -41,9 +43,12 @@ class Convolving : public Op {
                   "the output is too large");
     least = window.At(size - 1, taps - 1) + 1 - after;
     OARLOCK_CHECK(size > 0 && taps > 0 && least > 0, "the output would be empty on spatial axis ", axis);
-    window.size = sizes_.empty() ? least : asked;
-    OARLOCK_CHECK(window.size >= least && window.size < least + window.stride, "output_size must be from ", least,
-                  " to ", least + window.stride - 1, " on spatial axis ", axis, ", not ", asked);
+    const int64_t extra = extra_.empty() ? 0 : extra_[axis];
+    OARLOCK_CHECK(extra >= 0 && extra < std::max(window.stride, window.dilation),
+                  "output_padding must be from 0 to less than the stride or the dilation, not ", extra);
+    window.size = sizes_.empty() ? least + extra : asked;
+    OARLOCK_CHECK(sizes_.empty() || (asked >= least && asked < least + window.stride), "output_size must be from ",
+                  least, " to ", least + window.stride - 1, " on spatial axis ", axis, ", not ", asked);
     return window;
   }
 
@@ -95,7 +100,7 @@ class Convolving : public Op {
   bool transposed_;
   Sliding sliding_;
   std::vector<int> dilations_;
-  std::vector<int> sizes_;
+  std::vector<int> sizes_, extra_;
   int groups_ = Attr("groups", 1);
   bool channels_last_;
 };

@@ -3,6 +3,7 @@
 
 #include "paddle/device/labels.h"
 #include "paddle/ops/losses.h"
+#include "paddle/program/binder.h"
 
 namespace oarlock {
 namespace {
@@ -53,6 +54,28 @@ class Labelled : public Op {
   Ref Residual(Backward& b, Ref weights, Ref like, Ref base = {}) const {
     return b.Call("label_residual", {{"X", weights}, {"Label", b[label_]}, {"Like", like}, {"Base", base}},
                   LabelAttrs());
+  }
+
+  // The cross entropy of probabilities, and its gradient.
+  void Surprise(const Context& c, const Tensor& probabilities, bool soft, Tensor& loss) const {
+    // As in Paddle, a probability of 0 costs 1e20, so that a mean stays finite.
+    const auto surprise = [](const Term& p) { return Select(p, 0 - Log(p), 1e20); };
+    static const Expression hard_loss = surprise(-Term::Input(0));
+    static const Expression soft_term = surprise(Term::Input(0)) * Term::Input(1);
+    const DDim& dims = probabilities.dims();
+    if (soft) return ReduceExpression(c, soft_term, {{&probabilities}, {&c[label_]}}, 1U << Axis(dims), loss);
+    c.device().Run(LabelCost{HardLabels(c, dims), &probabilities, &loss, -1});
+    c.Apply(hard_loss, {{&loss}}, {&loss});
+  }
+
+  Ref SurpriseSlope(Backward& b, Input probabilities, bool soft, Output loss) const {
+    const Term label = Term::Input(1);
+    const Term dy = Term::Input(2);
+    if (soft) {
+      return b.Formula(Select(label, -label * dy / Term::Input(0), 0), {b[probabilities], b[label_], b.Grad(loss)});
+    }
+    // e^loss is 1 / x at the label.
+    return Residual(b, b.Formula(Exp(Term::Input(0)) * dy, {b[loss], {}, b.Grad(loss)}), b[probabilities]);
   }
 
   void DeclareLabelAttrs() {
@@ -119,12 +142,13 @@ class LabelResidualOp final : public Labelled {
   Output out_ = Out("Out");
 };
 
-class SoftmaxCrossEntropy final : public Labelled {
+class SoftmaxCrossEntropy : public Labelled {
  public:
   explicit SoftmaxCrossEntropy(Binder& binder) : Labelled(binder) {
     axis_ = Attr("axis", -1);
     ignored_ = Attr("ignore_index", -100);
     Attr("numeric_stable_mode", true);  // It always is.
+    normalized_ = !Optional<bool>("use_softmax") && binder.desc() != nullptr && binder.desc()->HasAttr("use_softmax");
   }
 
   void Infer(Context& c) const override {
@@ -134,9 +158,17 @@ class SoftmaxCrossEntropy final : public Labelled {
     if (Axis(loss.dims()) != 0) loss.ShareLoDWith(c[logits_]);
   }
 
-  void Compute(Context& c) const override {
+  void Compute(Context& c) const override { Score(c, c[loss_]); }
+
+  void Gradient(Backward& b) const override { Differentiate(b, b.Has(loss_) ? b.Grad(loss_) : Ref()); }
+
+ protected:
+  void Score(const Context& c, Tensor& loss) const {
     const Tensor& logits = c[logits_];
-    Tensor& loss = c[loss_];
+    if (normalized_) {
+      c.Apply(copy_, {{&logits}}, {&c[softmax_]});
+      return Surprise(c, logits, soft_, loss);
+    }
     const Labels labels = HardLabels(c, logits.dims());
     Temporary peaks(c, loss.type(), loss.dims());
     Temporary log_totals(c, loss.type(), loss.dims());
@@ -151,31 +183,73 @@ class SoftmaxCrossEntropy final : public Labelled {
     c.Apply(hard_loss_, {{&loss}, {&peaks}, {&log_totals}}, {&loss});
   }
 
-  void Gradient(Backward& b) const override {
+  // `upstream` is the gradient of each label's loss, if there is one.
+  void Differentiate(Backward& b, Ref upstream) const {
+    if (normalized_) {
+      if (upstream) b.Set(logits_, SurpriseSlope(b, logits_, soft_, loss_));
+      return b.Has(softmax_) ? b.Set(logits_, b.Grad(softmax_)) : void();
+    }
     const Term p = Term::Input(0);
-    if (b.Has(loss_) && soft_) {
+    if (upstream && soft_) {
       // The labels need not add up to 1.
       b.Set(logits_, b.Formula((p * Term::Input(1) - Term::Input(2)) * Term::Input(3),
-                               {b[softmax_], SumAlong(b, b[label_], axis_), b[label_], b.Grad(loss_)}));
-    } else if (b.Has(loss_)) {
-      b.Set(logits_, Residual(b, b.Grad(loss_), b[softmax_], b[softmax_]));
+                               {b[softmax_], SumAlong(b, b[label_], axis_), b[label_], upstream}));
+    } else if (upstream) {
+      b.Set(logits_, Residual(b, upstream, b[softmax_], b[softmax_]));
     }
     if (!b.Has(softmax_)) return;
     const Ref total = SumAlong(b, b.Formula(p * Term::Input(1), {b[softmax_], b.Grad(softmax_)}), axis_);
     b.Set(logits_, b.Formula(p * (Term::Input(2) - Term::Input(1)), {b[softmax_], total, b.Grad(softmax_)}));
   }
 
- private:
   static constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
   Input logits_ = In("Logits", kReals);
   Output softmax_ = Out("Softmax");
   Output loss_ = Out("Loss");
   bool soft_ = Attr("soft_label", false);
+  bool normalized_;  // The logits are probabilities already.
+  Expression copy_ = Term::Input(0);
   Expression hard_loss_ =
       Select(Equal(Term::Input(0), -kInfinity), 0, Term::Input(0) + Term::Input(1) + Term::Input(2));
   Expression soft_term_ =
       Select(Term::Input(3), (Term::Input(1) - Term::Input(0) + Term::Input(2)) * Term::Input(3), 0);
+};
+
+// The usual loss of a classifier as one op, for eager mode.
+class MeanCrossEntropy final : public SoftmaxCrossEntropy {
+ public:
+  explicit MeanCrossEntropy(Binder& binder) : SoftmaxCrossEntropy(binder) {
+    OARLOCK_CHECK(!soft_ && !normalized_, "it takes logits and class numbers");
+  }
+
+  void Infer(Context& c) const override {
+    SoftmaxCrossEntropy::Infer(c);
+    c.Shape(shares_, c[loss_].type(), c[loss_].dims());
+    c[loss_].Resize({}).DropLoD();
+  }
+
+  void Compute(Context& c) const override {
+    Tensor& shares = c[shares_];
+    const AxisSet all = AllAxes(shares.dims().size());
+    const Tensor labels = Reshaped(c[label_], shares.dims());
+    Temporary losses(c, shares.type(), shares.dims());
+    Score(c, losses);
+    c.Apply(counted_, {{&labels}}, {&shares});
+    ReduceAxes(c, Reduction::kSum, shares, all, c[loss_]);
+    c.Apply(share_out_, {{&shares}, {&c[loss_]}, {&losses}}, {&shares, &losses});
+    ReduceAxes(c, Reduction::kSum, losses, all, c[loss_]);
+  }
+
+  void Gradient(Backward& b) const override {
+    Differentiate(b, b.Has(loss_) ? b.Formula(Term::Input(0) * Term::Input(1), {b[shares_], b.Grad(loss_)}) : Ref());
+  }
+
+ private:
+  Output shares_ = Out("Shares");  // Of each label in the mean.
+  Expression counted_ = Not(Equal(Term::Input(0), static_cast<double>(ignored_.value_or(0))));
+  Term share_ = Term::Input(0) / Max(Term::Input(1), 1);
+  Expression share_out_{std::vector{share_, share_* Term::Input(2)}};
 };
 
 class CrossEntropy final : public Labelled {
@@ -193,31 +267,13 @@ class CrossEntropy final : public Labelled {
     if (c[x_].dims().size() > 1) y.ShareLoDWith(c[x_]);
   }
 
-  void Compute(Context& c) const override {
-    if (soft_) return ReduceExpression(c, soft_term_, {{&c[x_]}, {&c[label_]}}, 1U << Axis(c[x_].dims()), c[y_]);
-    c.device().Run(LabelCost{HardLabels(c, c[x_].dims()), &c[x_], &c[y_], -1});
-    c.Apply(hard_loss_, {{&c[y_]}}, {&c[y_]});
-  }
-
-  void Gradient(Backward& b) const override {
-    const Term dy = Term::Input(2);
-    if (!soft_) {
-      // e^y is 1 / x at the label.
-      return b.Set(x_, Residual(b, b.Formula(Exp(Term::Input(0)) * dy, {b[y_], {}, b.Grad(y_)}), b[x_]));
-    }
-    const Term label = Term::Input(1);
-    b.Set(x_, b.Formula(Select(label, -label * dy / Term::Input(0), 0), {b[x_], b[label_], b.Grad(y_)}));
-  }
+  void Compute(Context& c) const override { Surprise(c, c[x_], soft_, c[y_]); }
+  void Gradient(Backward& b) const override { b.Set(x_, SurpriseSlope(b, x_, soft_, y_)); }
 
  private:
-  // As in Paddle, a probability of 0 costs 1e20, so that a mean stays finite.
-  static Term Surprise(const Term& p) { return Select(p, 0 - Log(p), 1e20); }
-
   Input x_ = In("X", kReals);
   Output y_ = Out("Y");
   bool soft_;
-  Expression hard_loss_ = Surprise(-Term::Input(0));
-  Expression soft_term_ = Surprise(Term::Input(0)) * Term::Input(1);
 };
 
 class NegativeLogLikelihood final : public Labelled {
@@ -342,6 +398,8 @@ class PairwiseRanking final : public Labelled {
 
 OARLOCK_REGISTER_OPS {
   Register<SoftmaxCrossEntropy>("softmax_with_cross_entropy", "The softmax along an axis, and its cross entropy.");
+  Register<MeanCrossEntropy>("mean_cross_entropy",
+                             "The mean softmax cross entropy of the labels that are not ignored.");
   Register<CrossEntropy>("cross_entropy", "The cross entropy of probabilities, with hard or soft labels.", true);
   Register<CrossEntropy>("cross_entropy2", "The cross entropy of probabilities, with hard labels.", false);
   Register<NegativeLogLikelihood>("nll_loss", "Minus the label's score on axis 1, weighted by class.");

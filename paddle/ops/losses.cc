@@ -120,10 +120,11 @@ class FormulaLoss : public Op {
 Term SigmoidCrossEntropy(FormulaLoss& op) {
   const Term x = op.Trained("X");
   const Term label = op.Given("Label");
+  const Term weight = op.Given("pos_weight", kOptional);
   const Term ignored = Equal(label, op.Attr("ignore_index", -100));
   if (op.Attr("normalize", false)) op.Normalize(Not(ignored));
-  op.Slope(x, Select(ignored, 0, Sigmoid(x) - label));
-  return Select(ignored, 0, LogisticLoss(x, label));
+  op.Slope(x, Select(ignored, 0, (Sigmoid(x) - label) * weight));
+  return Select(ignored, 0, LogisticLoss(x, label) * weight);
 }
 
 Term LogLoss(FormulaLoss& op) {

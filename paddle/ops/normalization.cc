@@ -231,7 +231,6 @@ class BatchNorm final : public Normalizing {
   void Infer(Context& c) const override {
     Normalizing::Infer(c);
     if (upstream_) return;
-    OARLOCK_CHECK(scale_ && bias_, "Scale and Bias must be given");
     const DDim channels{c[x_].dims()[ChannelAxis(c)]};
     for (const Input input : {scale_, bias_, moving_mean_, moving_variance_}) {
       c.CheckSameType(x_, input);
@@ -252,7 +251,12 @@ class BatchNorm final : public Normalizing {
     Temporary first(c, x.type(), {x.dims()[axis]});
     Temporary second(c, x.type(), {x.dims()[axis]});
     if (frozen_) {
-      c.Apply(fold_, {{&c[scale_]}, {&c[bias_]}, {&c[moving_mean_]}, {&c[moving_variance_]}}, {&first, &second});
+      c.Apply(fold_,
+              {{&c[scale_ ? scale_ : moving_mean_]},
+               {&c[bias_ ? bias_ : moving_mean_]},
+               {&c[moving_mean_]},
+               {&c[moving_variance_]}},
+              {&first, &second});
       return c.Apply(affine_, {{&x}, {&first, axis}, {&second, axis}}, {&c[out_]});
     }
     Normalize(c, &first, &second);
@@ -271,9 +275,10 @@ class BatchNorm final : public Normalizing {
     const Ref dy = b.Grad(out_);
     const Ref inverse = b.Formula(1 / Sqrt(Term::Input(0) + epsilon_), {b[moving_variance_]});
     const Term product = Term::Input(0) * Term::Input(1);
-    if (b.Wants(x_)) b.Set(x_, b.Formula(product, {b.Formula(product, {inverse, b[scale_]}), dy}, {axis, 0}));
-    if (b.Wants(bias_)) b.Set(bias_, b.SumTo(dy, b[bias_], axis));
-    if (!b.Wants(scale_)) return;
+    if (b.Wants(x_))
+      b.Set(x_, b.Formula(product, {scale_ ? b.Formula(product, {inverse, b[scale_]}) : inverse, dy}, {axis, 0}));
+    if (bias_ && b.Wants(bias_)) b.Set(bias_, b.SumTo(dy, b[bias_], axis));
+    if (!scale_ || !b.Wants(scale_)) return;
     const Ref terms =
         b.Formula((Term::Input(1) - Term::Input(0)) * Term::Input(2), {b[moving_mean_], b[x_], dy}, {axis, 0, 0});
     b.Set(scale_, b.Formula(product, {inverse, b.SumTo(terms, b[scale_], axis)}));
@@ -312,8 +317,8 @@ class BatchNorm final : public Normalizing {
 
   // Of scale, bias, mean and variance: the factor and the offset.
   Expression Fold() const {
-    const Term factor = Term::Input(0) / Sqrt(Term::Input(3) + epsilon_);
-    return Expression(std::vector{factor, Term::Input(1) - Term::Input(2) * factor});
+    const Term factor = (scale_ ? Term::Input(0) : 1) / Sqrt(Term::Input(3) + epsilon_);
+    return Expression(std::vector{factor, (bias_ ? Term::Input(1) : 0) - Term::Input(2) * factor});
   }
 
   bool channels_last_ = ChannelsLast(*this, "data_layout", "NCHW");

@@ -1,11 +1,12 @@
 // Margins around a tensor.
 #include "paddle/device/along_axis.h"
 #include "paddle/ops/selection.h"
+#include "paddle/ops/windows.h"
 
 namespace oarlock {
 namespace {
 
-enum Mode : uint8_t { kConstant, kReflect, kEdge };
+enum Mode : uint8_t { kConstant, kReflect, kEdge, kCircular };
 
 // Where a tensor lies in its padded form. A negative margin cuts it.
 struct Margins {
@@ -33,28 +34,34 @@ struct Margins {
     return walks;
   }
 
-  // The rest serves the modes that repeat elements, on the axes `plane` and `plane + 1`.
-  Lines Planes() const { return {Extent(inner, 0, plane), Extent(inner, plane, plane + 2), Extent(inner, plane + 2)}; }
+  // The rest serves the modes that repeat elements, on the axes from `first_axis` to `end_axis`.
+  Lines Planes() const {
+    return {Extent(inner, 0, first_axis), Extent(inner, first_axis, end_axis), Extent(inner, end_axis)};
+  }
+
+  int64_t Source(int axis, int64_t place) const {
+    const int64_t at = place - before[axis];
+    const int64_t last = inner[axis] - 1;
+    if (mode == kCircular) return (at % inner[axis] + inner[axis]) % inner[axis];
+    return mode == kEdge ? std::clamp<int64_t>(at, 0, last) : last - std::abs(last - std::abs(at));
+  }
 
   std::vector<int64_t> Sources() const {
-    const auto source = [&](int axis, int64_t place) {
-      const int64_t at = place - before[axis];
-      const int64_t last = inner[axis] - 1;
-      return mode == kEdge ? std::clamp<int64_t>(at, 0, last) : last - std::abs(last - std::abs(at));
-    };
-    std::vector<int64_t> sources;
-    sources.reserve(Extent(outer, plane, plane + 2));
-    for (int64_t row = 0; row < outer[plane]; ++row) {
-      for (int64_t column = 0; column < outer[plane + 1]; ++column) {
-        sources.push_back(source(plane, row) * inner[plane + 1] + source(plane + 1, column));
+    std::vector<int64_t> sources{0};
+    for (int axis = first_axis; axis < end_axis; ++axis) {
+      std::vector<int64_t> finer;
+      finer.reserve(sources.size() * outer[axis]);
+      for (const int64_t line : sources) {
+        for (int64_t place = 0; place < outer[axis]; ++place) finer.push_back(line * inner[axis] + Source(axis, place));
       }
+      sources = std::move(finer);
     }
     return sources;
   }
 
   DDim inner, outer, before;
   Mode mode = kConstant;
-  int plane = 0;
+  int first_axis = 0, end_axis = 0;
 };
 
 // Each of these declares an op's slots and attributes, and gives the Margins for a shape.
@@ -72,38 +79,48 @@ struct OnEachAxis : SelectorOfX {
   std::vector<int> paddings;
 };
 
-struct AroundImages : SelectorOfX {
-  explicit AroundImages(Op& op)
+// The paddings of an image start with its first spatial axis, and those of a volume with its last.
+template <int kAxes>
+struct AroundSpace : SelectorOfX {
+  explicit AroundSpace(Op& op)
       : paddings(op, "paddings", std::vector<int>(), "Paddings", nullptr),
-        mode(static_cast<Mode>(op.Choice("mode", "constant", {"constant", "reflect", "edge"}))),
-        plane(op.Choice("data_format", "NCHW", {"NHWC", "NCHW"}) + 1) {}
+        mode(static_cast<Mode>(
+            op.Choice("mode", "constant", {"constant", "reflect", kAxes == 2 ? "edge" : "replicate", "circular"}))),
+        first(ChannelsLast(op, "data_format", kAxes == 2 ? "NCHW" : "NCDHW") ? 1 : 2) {}
 
   Margins For(const Context& c, const DDim& dims) const {
-    OARLOCK_CHECK(dims.size() == 4, "X must have 4 axes");
+    OARLOCK_CHECK(dims.size() == kAxes + 2, "X must have ", kAxes + 2, " axes");
     Margins margins(dims);
     margins.mode = mode;
-    margins.plane = plane;
+    margins.first_axis = first;
+    margins.end_axis = first + kAxes;
     if (c.building() && paddings.FromTensors()) {
-      margins.outer[plane] = margins.outer[plane + 1] = kUnknown;
+      std::fill_n(&margins.outer[first], kAxes, kUnknown);
       return margins;
     }
     const DDim sides = paddings.Dims(c);
-    OARLOCK_CHECK(sides.size() == 4, "there must be 4 paddings (top, bottom, left, right), not ", sides.size());
-    for (const int i : {0, 1}) {
-      const int64_t size = dims[plane + i];
+    OARLOCK_CHECK(sides.size() == 2 * kAxes, "there must be ", 2 * kAxes, " paddings (",
+                  kAxes == 2 ? "top, bottom, left, right" : "left, right, top, bottom, front, back", "), not ",
+                  sides.size());
+    for (int i = 0; i < kAxes; ++i) {
+      const int axis = first + (kAxes == 2 ? i : kAxes - 1 - i);
+      const int64_t size = dims[axis];
       const int64_t widest = std::max(sides[2 * i], sides[2 * i + 1]);
       OARLOCK_CHECK(mode != kReflect || size < 0 || widest < size, "a size of ", size, " cannot be reflected by ",
                     widest);
-      OARLOCK_CHECK(mode != kEdge || size != 0, "an empty image has no edge");
-      margins.Add(plane + i, sides[2 * i], sides[2 * i + 1]);
+      OARLOCK_CHECK(mode == kConstant || size != 0, "an empty image has no edge");
+      margins.Add(axis, sides[2 * i], sides[2 * i + 1]);
     }
     return margins;
   }
 
   SizeList paddings;
   Mode mode;
-  int plane;
+  int first;
 };
+
+template <typename Rule>
+constexpr const char* kValueAttr = std::is_same_v<Rule, AroundSpace<3>> ? "value" : "pad_value";
 
 struct UpToShape {
   static constexpr const char* kSlot = "Y";
@@ -148,7 +165,7 @@ class Pad final : public Op {
   Input x_ = In(Rule::kSlot);
   Rule rule_{*this};
   Output out_ = Out("Out");
-  double value_ = RealAttr(*this, "pad_value", 0);
+  double value_ = RealAttr(*this, kValueAttr<Rule>, 0);
 };
 
 template <typename Rule>
@@ -175,7 +192,7 @@ class PadGradient final : public Op {
 
   void Gradient(Backward& b) const override {
     Backward::Attrs attrs = b.attrs();
-    attrs["pad_value"] = 0.0F;
+    attrs[kValueAttr<Rule>] = 0.0F;
     b.Set(upstream_, CallForward(b, b.Grad(out_), attrs));
   }
 
@@ -196,7 +213,8 @@ void RegisterPad(const std::string& type, const char* summary) {
 
 OARLOCK_REGISTER_OPS {
   RegisterPad<OnEachAxis>("pad", "Adds a constant before and after each axis.");
-  RegisterPad<AroundImages>("pad2d", "Surrounds images with a constant, their reflection or their edge.");
+  RegisterPad<AroundSpace<3>>("pad3d", "Surrounds volumes with a constant, their reflection, edge or other side.");
+  RegisterPad<AroundSpace<2>>("pad2d", "Surrounds images with a constant, their reflection or their edge.");
   RegisterPad<UpToShape>("pad_constant_like", "Y, followed on each axis by a constant up to the shape of X.");
 }
 

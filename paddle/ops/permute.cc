@@ -70,41 +70,75 @@ class Reverse final : public Selecting<Reversal> {
   void Gradient(Backward& b) const override { b.Set(x_, b.Call(type(), {{"X", b.Grad(out_)}}, b.attrs())); }
 };
 
-// Moves elements between the channels and the plane of NCHW images, by a factor.
+// Moves elements between the channels and the plane of images, by a factor.
 struct Shuffle : SelectorOfX {
-  explicit Shuffle(int64_t given) : factor(given) { OARLOCK_CHECK(factor > 0, "the factor cannot be ", factor); }
+  explicit Shuffle(int64_t given, bool last = false) : factor(given), channels_last(last) {
+    OARLOCK_CHECK(factor > 0, "the factor cannot be ", factor);
+  }
+
+  static bool IsLast(Op& op) {
+    const auto format = op.Optional<std::string>("data_format");
+    OARLOCK_CHECK(format.empty() || format == "NCHW" || format == "NHWC", "data_format must be NCHW or NHWC");
+    return format == "NHWC";
+  }
 
   static int64_t Share(int64_t size, int64_t parts, const char* what) {
     OARLOCK_CHECK(size < 0 || size % parts == 0, what, " of ", size, " does not divide by ", parts);
     return size < 0 ? kUnknown : size / parts;
   }
 
-  static std::array<int64_t, 4> Sizes(const DDim& dims) {
+  // The batch, channels, height and width.
+  static std::array<int64_t, 4> Sizes(const DDim& dims, bool last = false) {
     OARLOCK_CHECK(dims.size() == 4, "X must have 4 axes");
-    return {dims[0], dims[1], dims[2], dims[3]};
+    return last ? std::array{dims[0], dims[3], dims[1], dims[2]} : std::array{dims[0], dims[1], dims[2], dims[3]};
   }
 
   int64_t factor;
+  bool channels_last;
 };
 
 struct PixelShuffle : Shuffle {
-  explicit PixelShuffle(Op& op) : Shuffle(op.Attr("upscale_factor", 1)) {}
+  explicit PixelShuffle(Op& op) : Shuffle(op.Attr("upscale_factor", 1), IsLast(op)) {}
 
   Selection Select(const Context& /*c*/, const DDim& dims) const {
-    const auto [batch, channels, height, width] = Sizes(dims);
+    const auto [batch, channels, height, width] = Sizes(dims, channels_last);
     const int64_t left = Share(channels, factor * factor, "a channel count");
+    if (channels_last) {
+      return {{batch, Times(height, factor), Times(width, factor), left},
+              Permuted({batch, height, width, left, factor, factor}, std::array{0, 1, 4, 2, 5, 3})};
+    }
     return {{batch, left, Times(height, factor), Times(width, factor)},
             Permuted({batch, left, factor, factor, height, width}, std::array{0, 1, 4, 2, 5, 3})};
   }
 };
 
-struct ChannelShuffle : Shuffle {
-  explicit ChannelShuffle(Op& op) : Shuffle(op.Attr("group", 1)) {}
+struct PixelUnshuffle : Shuffle {
+  explicit PixelUnshuffle(Op& op) : Shuffle(op.Attr("downscale_factor", 1), IsLast(op)) {}
 
   Selection Select(const Context& /*c*/, const DDim& dims) const {
-    const auto [batch, channels, height, width] = Sizes(dims);
-    const DDim groups = {batch, factor, Share(channels, factor, "a channel count"), height, width};
-    return {dims, Permuted(groups, std::array{0, 2, 1, 3, 4})};
+    const auto [batch, channels, height, width] = Sizes(dims, channels_last);
+    const int64_t rows = Share(height, factor, "a height");
+    const int64_t columns = Share(width, factor, "a width");
+    const int64_t depth = Times(channels, factor * factor);
+    if (channels_last) {
+      return {{batch, rows, columns, depth},
+              Permuted({batch, rows, factor, columns, factor, channels}, std::array{0, 1, 3, 5, 2, 4})};
+    }
+    return {{batch, depth, rows, columns},
+            Permuted({batch, channels, rows, factor, columns, factor}, std::array{0, 1, 3, 5, 2, 4})};
+  }
+};
+
+struct ChannelShuffle : Shuffle {
+  explicit ChannelShuffle(Op& op)
+      : Shuffle(op.Attr(op.type().starts_with("channel") ? "groups" : "group", 1), IsLast(op)) {}
+
+  Selection Select(const Context& /*c*/, const DDim& dims) const {
+    Sizes(dims);
+    const int axis = channels_last ? 3 : 1;
+    const DDim groups = {Extent(dims, 0, axis), factor, Share(dims[axis], factor, "a channel count"),
+                         Extent(dims, axis + 1)};
+    return {dims, Permuted(groups, std::array{0, 2, 1, 3})};
   }
 };
 
@@ -185,13 +219,14 @@ class TemporalShift final : public Op {
   }
 
   void Compute(Context& c) const override {
-    const auto [rows, channels, height, width] = Shuffle::Sizes(c[x_].dims());
-    const Walk all = Walk::Over({rows / frames_, frames_, channels, height * width});
+    const auto [rows, channels, height, width] = Shuffle::Sizes(c[x_].dims(), channels_last_);
+    const int64_t outer = channels_last_ ? height * width : 1;
+    const Walk all = Walk::Over({rows / frames_, frames_, outer, channels, channels_last_ ? 1 : height * width});
     const auto bound = [&, count = channels](float share) {
       return std::min(count, static_cast<int64_t>(static_cast<float>(count) * share));
     };
     const auto move = [&](int64_t begin, int64_t end, int delay) {
-      const Walk part = Narrowed(all, 2, begin, end - begin);
+      const Walk part = Narrowed(all, 3, begin, end - begin);
       const Walk from = Narrowed(part, 1, std::max(-delay, 0), frames_ - std::abs(delay));
       const Walk to = Narrowed(part, 1, std::max(delay, 0), frames_ - std::abs(delay));
       c.device().Run(StridedCopy{&c[x_], &from, &c[out_], &to});
@@ -214,6 +249,7 @@ class TemporalShift final : public Op {
   int frames_ = Required<int>("seg_num");
   float ratio_ = Attr("shift_ratio", 0.25F);
   bool backwards_ = Optional<bool>("backwards");
+  bool channels_last_ = Shuffle::IsLast(*this);
 };
 
 }  // namespace
@@ -222,7 +258,10 @@ OARLOCK_REGISTER_OPS {
   for (const char* type : {"transpose", "transpose2"}) Register<Transpose>(type, "Puts the axes in another order.");
   for (const char* type : {"reverse", "flip"}) Register<Reverse>(type, "Reverses the elements along some axes.");
   RegisterSelection<PixelShuffle>("pixel_shuffle", "Turns groups of channels into squares of pixels.");
-  RegisterSelection<ChannelShuffle>("shuffle_channel", "Interleaves groups of channels.");
+  RegisterSelection<PixelUnshuffle>("pixel_unshuffle", "Turns squares of pixels into groups of channels.");
+  for (const char* type : {"shuffle_channel", "channel_shuffle"}) {
+    RegisterSelection<ChannelShuffle>(type, "Interleaves groups of channels.");
+  }
   RegisterSelection<SpaceToDepth>("space_to_depth", "Makes images smaller and deeper, as Darknet's reorg does.");
   Register<Roll>("roll", "Shifts the elements along some axes, or as one vector; those that leave come back in.");
   Register<TemporalShift>("temporal_shift", "Takes some channels from the frame before, and some from the one after.");

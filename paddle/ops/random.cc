@@ -125,6 +125,41 @@ class Dropout final : public Op {
   Expression expression_;
 };
 
+// A leaky ReLU whose slope is drawn for each element while training, and is the mean slope otherwise.
+class RandomLeak final : public Op {
+ public:
+  explicit RandomLeak(Binder& binder) : Op(binder) {
+    OARLOCK_CHECK(0 <= lower_ && lower_ <= upper_ && upper_ <= 1, "lower and upper must be in order, from 0 to 1");
+  }
+
+  void Infer(Context& c) const override {
+    for (const Output output : {out_, slopes_}) c.ShapeLike(output, c[x_]);
+  }
+
+  void Compute(Context& c) const override {
+    Tensor& slopes = c[slopes_];
+    if (!slopes.IsInitialized()) c.Allocate(slopes);
+    testing_ ? c.device().Fill(slopes, (lower_ + upper_) / 2)
+             : c.device().Run(RandomFill{Distribution::kUniform, lower_, upper_, keys_.Next(0), &slopes});
+    c.Apply(leak_, {{&c[x_]}, {&slopes}}, {&c[out_], &slopes});
+  }
+
+  void Gradient(Backward& b) const override {
+    b.Set(x_, b.Formula(Term::Input(0) * Term::Input(1), {b[slopes_], b.Grad(out_)}));
+  }
+
+ private:
+  Input x_ = In("X", kFloats);
+  Output out_ = Out("Out");
+  Output slopes_ = Out("Noise", kOptional);
+  double lower_ = RealAttr(*this, "lower", 0.125F);
+  double upper_ = RealAttr(*this, "upper", 1.0F / 3);
+  bool testing_ = Attr("is_test", false);
+  RandomKeys keys_{*this};
+  Term slope_ = Select(Term::Input(0) < 0, Term::Input(1), 1);
+  Expression leak_{std::vector{Term::Input(0) * slope_, slope_}};
+};
+
 }  // namespace
 
 OARLOCK_REGISTER_OPS {
@@ -135,6 +170,7 @@ OARLOCK_REGISTER_OPS {
                                     kTruncatedNormal);
   Register<RandomTensor<BatchShape<false>>>("uniform_random_batch_size_like", "Uniform numbers for a batch.", kUniform);
   Register<RandomTensor<BatchShape<false>>>("gaussian_random_batch_size_like", "Normal numbers for a batch.", kNormal);
+  Register<RandomLeak>("rrelu", "X where it is positive, else a random multiple of it.");
   Register<Dropout>("dropout", "Zeroes elements at random while training.");
 }
 

@@ -61,27 +61,43 @@ class Unfold final : public Patches {
   Output out_ = Out("Y");
 };
 
-class UnfoldGradient final : public Patches {
+// As the gradient of unfold, it gets the images' shape from X.
+class Fold final : public Patches {
  public:
-  using Patches::Patches;
+  Fold(Binder& binder, bool gradient)
+      : Patches(binder),
+        like_(gradient ? ShapeIn("X") : Input()),
+        columns_(In(gradient ? "Y@GRAD" : "X", kReals)),
+        out_(Out(gradient ? "X@GRAD" : "Y")) {
+    if (!gradient) sizes_ = Required<std::vector<int>>("output_sizes");
+  }
 
   void Infer(Context& c) const override {
-    c.CheckShape(upstream_, ColumnDims(c[x_].dims()));
-    c.ShapeLike(out_, c[x_]).set_type(c[upstream_].type());
+    c.Shape(out_, c[columns_].type(), like_ ? c[like_].dims() : Images(c));
+    if (like_) c[out_].ShareLoDWith(c[like_]);
+    c.CheckShape(columns_, ColumnDims(c[out_].dims()));
   }
 
   void Compute(Context& c) const override {
     if (c[out_].numel() == 0) return;
     c.device().Fill(c[out_], 0);
-    const Temporary pixels(c, Pixels(c[x_].dims()));
-    c.device().Run(AddAlong{&c[upstream_], Planes(c[x_].dims()), {&pixels, pixels.numel(), true, true}, &c[out_]});
+    const Temporary pixels(c, Pixels(c[out_].dims()));
+    c.device().Run(AddAlong{&c[columns_], Planes(c[out_].dims()), {&pixels, pixels.numel(), true, true}, &c[out_]});
   }
 
   void Gradient(Backward& b) const override {
-    b.Set(upstream_, b.Call("unfold", {{"X", b.Grad(out_)}}, b.attrs(), "Y"));
+    b.Set(columns_, b.Call("unfold", {{"X", b.Grad(out_)}}, b.attrs(), "Y"));
   }
 
  private:
+  DDim Images(const Context& c) const {
+    c.CheckRank(columns_, 3);
+    OARLOCK_CHECK(sizes_.size() == 2 && std::ranges::min(sizes_) >= 0, "output_sizes must be 2 sizes");
+    const DDim& dims = c[columns_].dims();
+    const int64_t taps = ColumnDims({1, 1, kUnknown, kUnknown})[1];
+    return {dims[0], dims[1] < 0 ? kUnknown : dims[1] / taps, sizes_[0], sizes_[1]};
+  }
+
   static Lines Planes(const DDim& images) { return {Extent(images, 0, 2), Extent(images, 2), 1}; }
 
   // For each tap and place, the pixel; or -1 in the padding.
@@ -101,16 +117,17 @@ class UnfoldGradient final : public Patches {
     return pixels;
   }
 
-  Input x_ = ShapeIn("X");
-  Input upstream_ = In("Y@GRAD", kReals);
-  Output out_ = Out("X@GRAD");
+  Input like_, columns_;
+  Output out_;
+  std::vector<int> sizes_;
 };
 
 }  // namespace
 
 OARLOCK_REGISTER_OPS {
   Register<Unfold>("unfold", "Each patch of NCHW images as a column.");
-  Register<UnfoldGradient>("unfold_grad", "Adds each column to its patch.");
+  Register<Fold>("unfold_grad", "Adds each column to its patch.", true);
+  Register<Fold>("fold", "Adds each column to its patch of NCHW images.", false);
 }
 
 }  // namespace oarlock

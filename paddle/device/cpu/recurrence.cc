@@ -28,6 +28,34 @@ class ForwardSlots : public Slots<T> {
  public:
   ForwardSlots(const Recurrence& r, const Deal& deal) : Base(r, deal, r.reverse, r.initial, r.last) {}
 
+  void Step(const StateProduct& first, const StateProduct& second) {
+    if (r_.cell == Recurrence::kCudnnGru) return StepCudnnGru(first);
+    if (r_.cell == Recurrence::kCudnnPlain) return StepPlain(first);
+    r_.IsGru() ? StepGru(first, second) : StepLstm(first, second);
+  }
+
+ private:
+  void StepPlain(const StateProduct& sums) {
+    const Recurrence::Activation activation = r_.candidate_activation;
+    sums.Multiply(hidden_, pitch_, count_, gates_, gates_pitch_);
+    ForEachRow(size_, [=](const Row& row, int64_t i, int64_t lanes)
+                          OARLOCK_INLINE { row.Emit(Activate(activation, row.Sum(0, i, lanes)), i, lanes); });
+  }
+
+  void StepCudnnGru(const StateProduct& gates) {
+    gates.Multiply(hidden_, pitch_, count_, gates_, gates_pitch_);
+    ForEachRow(size_, [=](const Row& row, int64_t i, int64_t lanes) OARLOCK_INLINE {
+      const Vec<T> reset = row.Gate(0, Recurrence::kSigmoid, row.Sum(0, i, lanes), i, lanes);
+      const Vec<T> update = row.Gate(1, Recurrence::kSigmoid, row.Sum(1, i, lanes), i, lanes);
+      const int64_t at = 2 * row.size + i;
+      const Vec<T> carried = Load(row.gates + at) + Load(row.bias + at, lanes);
+      if (row.inner_output != nullptr) Store(carried, row.inner_output + i, lanes);
+      const Vec<T> sum = hn::MulAdd(reset, carried, Load(row.input + at, lanes));
+      const Vec<T> fresh = row.Gate(2, Recurrence::kTanh, sum, i, lanes);
+      row.Emit(hn::MulAdd(update, Load(row.hidden + i) - fresh, fresh), i, lanes);
+    });
+  }
+
   void StepGru(const StateProduct& gates, const StateProduct& candidate) {
     const Recurrence::Activation gate_activation = r_.gate_activation;
     const Recurrence::Activation candidate_activation = r_.candidate_activation;
@@ -76,7 +104,6 @@ class ForwardSlots : public Slots<T> {
     if (projects) Project(projection);
   }
 
- private:
   // One slot at its present row.
   struct Row {
     HWY_INLINE Vec<T> Sum(int64_t index, int64_t i, int64_t lanes) const {
@@ -139,7 +166,7 @@ void Recur(const Recurrence& r) {
   const Deal deal(r);
   OnThreads(deal.threads(), [&](int thread) {
     ForwardSlots<T> slots(r, deal);
-    slots.Run(thread, [&] { r.IsGru() ? slots.StepGru(first, second) : slots.StepLstm(first, second); });
+    slots.Run(thread, [&] { slots.Step(first, second); });
   });
 }
 

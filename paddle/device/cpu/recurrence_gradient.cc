@@ -43,7 +43,7 @@ HWY_INLINE Vec<T> LoadOrZero(const T* row, int64_t i, int64_t lanes) {
 template <typename T>
 struct Trail {
   T* previous;   // The hidden state before the step.
-  T* inner;      // What the second matrix multiplied, if there is one.
+  T* inner;      // What the second matrix multiplied, if there is one; in cuDNN's GRU, the gradient of `steps.cell`.
   T* projected;  // The gradient of that product, in an LSTM.
 };
 
@@ -63,6 +63,41 @@ class BackwardSlots : public Slots<T> {
         trail_(trail),
         bias_(bias),
         bias_pitch_(bias_pitch) {}
+
+  void Step(const StateProduct& first, const StateProduct& second) {
+    if (r_.cell == Recurrence::kCudnnGru) return StepCudnnGru(first);
+    if (r_.cell == Recurrence::kCudnnPlain) return StepPlain(first);
+    r_.IsGru() ? StepGru(first, second) : StepLstm(first, second);
+  }
+
+ private:
+  void StepPlain(const StateProduct& sums) {
+    const Recurrence::Activation activation = r_.candidate_activation;
+    ForEachRow(size_, [=](const Row& row, int64_t i, int64_t lanes) OARLOCK_INLINE {
+      row.KeepPrevious(i, lanes);
+      row.Emit(0, Unactivate(activation, row.HiddenSlope(i, lanes), Load(row.state + i, lanes)), i, lanes);
+    });
+    sums.Multiply(gates_, gates_pitch_, count_, hidden_, pitch_);
+  }
+
+  void StepCudnnGru(const StateProduct& gates) {
+    ForEachRow(size_, [=](const Row& row, int64_t i, int64_t lanes) OARLOCK_INLINE {
+      const Vec<T> slope = row.HiddenSlope(i, lanes);
+      const Vec<T> reset = row.Gate(0, i, lanes);
+      const Vec<T> update = row.Gate(1, i, lanes);
+      const Vec<T> fresh = row.Gate(2, i, lanes);
+      const Vec<T> kept = slope * update;
+      const Vec<T> to_fresh = Unactivate(Recurrence::kTanh, slope - kept, fresh);
+      row.Emit(0, Unactivate(Recurrence::kSigmoid, to_fresh * Load(row.cell + i, lanes), reset), i, lanes);
+      row.Emit(1, Unactivate(Recurrence::kSigmoid, slope * (row.KeepPrevious(i, lanes) - fresh), update), i, lanes);
+      // The candidate's sum reaches the state and the bias through the reset gate, but the input directly.
+      row.Emit(2, to_fresh * reset, i, lanes);
+      Store(to_fresh * reset, row.trail.inner + i, lanes);
+      Store(to_fresh, row.slopes_output + 2 * row.size + i, lanes);
+      Store(kept, row.hidden + i);
+    });
+    gates.Multiply(gates_, gates_pitch_, count_, hidden_, pitch_, true);
+  }
 
   void StepGru(const StateProduct& gates, const StateProduct& candidate) {
     const Recurrence::Activation gate_activation = r_.gate_activation;
@@ -131,7 +166,6 @@ class BackwardSlots : public Slots<T> {
     gates.Multiply(gates_, gates_pitch_, count_, hidden_, pitch_);
   }
 
- private:
   // One slot at its present row.
   struct Row {
     HWY_INLINE Vec<T> Gate(int64_t index, int64_t i, int64_t lanes) const {
@@ -239,7 +273,7 @@ void RecurBackwards(const RecurrenceGradient& g) {
   const auto rows_of = [&](Scratch& scratch, int64_t columns) {
     return static_cast<T*>(scratch.Allocate(rows * columns * int64_t{sizeof(T)}));
   };
-  const Trail<T> trail{rows_of(previous, width), r.IsGru() || r.projection ? rows_of(inner, r.size) : nullptr,
+  const Trail<T> trail{rows_of(previous, width), r.GateCount() == 3 || r.projection ? rows_of(inner, r.size) : nullptr,
                        r.projection ? rows_of(projected, width) : nullptr};
 
   const StateProduct first(WeightMatrix::First(r, r.weight).Transposed(), rows, &r.memos[0]);
@@ -252,7 +286,7 @@ void RecurBackwards(const RecurrenceGradient& g) {
     T* sums = bias_sums.As<T>() + thread * thread_pitch;
     std::fill_n(sums, thread_pitch, T{0});
     BackwardSlots<T> slots(g, deal, trail, sums, bias_pitch);
-    slots.Run(thread, [&] { r.IsGru() ? slots.StepGru(first, second) : slots.StepLstm(first, second); });
+    slots.Run(thread, [&] { slots.Step(first, second); });
   });
 
   if (g.bias != nullptr) {
@@ -267,6 +301,11 @@ void RecurBackwards(const RecurrenceGradient& g) {
   }
   const T* slopes = static_cast<const T*>(g.input->raw());
   const int64_t input_width = r.GateCount() * r.size;
+  if (r.cell == Recurrence::kCudnnGru) {
+    SumOuterProducts({g.weight, 0, width, 2 * width, true}, rows, {trail.previous, width}, {slopes, input_width});
+    return SumOuterProducts({g.weight, 2 * width * width, width, width, true}, rows, {trail.previous, width},
+                            {trail.inner, width});
+  }
   SumOuterProducts(WeightMatrix::First(r, g.weight), rows, {trail.previous, width}, {slopes, input_width});
   SumOuterProducts(WeightMatrix::Second(r, g.weight, g.projection), rows, {trail.inner, r.size},
                    r.IsGru() ? Matrix{slopes + 2 * r.size, input_width} : Matrix{trail.projected, width});

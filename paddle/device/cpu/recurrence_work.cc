@@ -7,7 +7,7 @@
 namespace oarlock::cpu {
 
 WeightMatrix WeightMatrix::First(const Recurrence& r, const Tensor* weight) {
-  return {weight, 0, r.steps.hidden->dims()[1], (r.IsGru() ? 2 : 4) * r.size, r.cell == Recurrence::kCudnnLstm};
+  return {weight, 0, r.steps.hidden->dims()[1], (r.IsGru() ? 2 : r.GateCount()) * r.size, r.IsTransposed()};
 }
 
 WeightMatrix WeightMatrix::Second(const Recurrence& r, const Tensor* weight, const Tensor* projection) {
