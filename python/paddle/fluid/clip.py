@@ -88,7 +88,7 @@ class GradientClipByGlobalNorm(GradientClipBase):
     def _clip(self, gradients: list[Variable]) -> list[Variable]:
         norm = layers.sqrt(layers.sums([call("squared_l2_norm", {"X": each}).astype("float64") for each in gradients]))
         factor = self.clip_norm / layers.clip(norm, self.clip_norm, float("inf"))
-        return [gradient * factor for gradient in gradients]
+        return [gradient * factor.astype(gradient.dtype) for gradient in gradients]
 
 
 def set_gradient_clip(

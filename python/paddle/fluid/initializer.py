@@ -122,11 +122,14 @@ class XavierInitializer(Initializer):
 class MSRAInitializer(Initializer):
     """Variance 2 / fan_in."""
 
+    _squared_gain = 2.0
+
     def __init__(self, uniform: bool = True, fan_in: float | None = None, seed: int = 0) -> None:
         self._uniform, self._fan_in, self._seed = uniform, fan_in, seed
 
     def _op(self, var: Variable) -> tuple[str, dict[str, Any]]:
-        return _with_variance(2 / (self._fan_in or self._compute_fans(var)[0] or 1), self._uniform, self._seed)._op(var)
+        fan_in = self._fan_in or self._compute_fans(var)[0] or 1
+        return _with_variance(self._squared_gain / fan_in, self._uniform, self._seed)._op(var)
 
 
 class ArrayInitializer(Initializer):

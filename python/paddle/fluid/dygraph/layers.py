@@ -106,6 +106,8 @@ class Layer:
             raise ValueError(f"{type(self).__name__} must call super().__init__() before it sets {name}")
         if isinstance(value, VarBase) and registry is None and name in own.get("_buffers", ()):
             registry = "_buffers"
+        if value is None:  # The place stays, for a later value.
+            registry = next((each for each in _REGISTRIES if name in own.get(each, ())), None)
         for other in _REGISTRIES:
             if other != registry:
                 own.get(other, {}).pop(name, None)
@@ -119,7 +121,9 @@ class Layer:
         object.__delattr__(self, name)
 
     def _register(self, registry: dict[str, Any], name: str, member: Any) -> Any:
-        registry[name] = vars(self)[name] = member
+        registry[name] = member
+        if not hasattr(type(self), name):  # A member named `keys` or `forward` must not hide the method.
+            vars(self)[name] = member
         return member
 
     def add_parameter(self, name: str, parameter: Any) -> Any:

@@ -17,8 +17,8 @@ __all__ = ["BatchNorm", "GroupNorm", "InstanceNorm", "LayerNorm", "SpectralNorm"
 
 def scale_and_bias(layer: Layer, count: int, scale_attr: Any, bias_attr: Any) -> tuple[Any, Any]:
     """Parameters that start as 1 and 0. Each is None if its attr is False."""
-    scale = layer.create_parameter([count], scale_attr, default_initializer=Constant(1.0))
-    return scale, layer.create_parameter([count], bias_attr, is_bias=True)
+    scale = layer.create_parameter([count], scale_attr, layer._dtype, default_initializer=Constant(1.0))
+    return scale, layer.create_parameter([count], bias_attr, layer._dtype, is_bias=True)
 
 
 def as_shape(sizes: Any) -> list[int]:

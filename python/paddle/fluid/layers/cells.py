@@ -7,12 +7,12 @@ import numbers
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ..framework import DTypeLike, Variable, VarType
+from ..framework import DTypeLike, Variable, VarType, mode
 from .cell_units import Activation, BasicGRUUnit, BasicLSTMUnit
 from .elementwise import elementwise_mul
 from .loops import StaticRNN, _assign_together
 from .sequence_lod import sequence_mask
-from .shapes import reshape, reverse, shape, transpose
+from .shapes import reshape, reverse, shape, stack, transpose, unstack
 from .tensor import assign, fill_constant_batch_size_like
 from .utils import assert_same_structure, flatten, is_sequence, map_structure, pack_sequence_as
 
@@ -150,25 +150,40 @@ def scan(
 ) -> tuple[Any, Any]:
     """Loops over inputs whose first axis is time. `output` picks what to collect from a step's results."""
     sources = flatten(inputs)
-    carried = [assign(state) for state in flatten(states)]
     if sequence_length is not None:
         steps = sources[0].shape[0] if sources[0].shape[0] > 0 else shape(sources[0])[0]
         sources.append(swap_time_and_batch(sequence_mask(reshape(sequence_length, [-1]), steps, sources[0].dtype)))
     if is_reverse:
         sources = [reverse(source, 0) for source in sources]
-    loop = StaticRNN()
-    with loop.step():
-        rows = [loop.step_input(source) for source in sources]
+
+    def advance(rows: list[Variable], carried: list[Variable]) -> tuple[Any, Any]:
         running = None if sequence_length is None else rows.pop()
         outputs, following = step(pack_sequence_as(inputs, rows), pack_sequence_as(states, carried))
         assert_same_structure(states, following, check_types=False)
         updates = flatten(following)
         if running is not None:
             updates = [choose_rows(running, new, old) for new, old in zip(updates, carried)]
-        outputs = output(outputs, pack_sequence_as(following, updates))
-        loop.output(*flatten(outputs))
-        _assign_together(updates, carried)
-    results = [reverse(each, 0) if is_reverse else each for each in flatten(loop())]
+        following = pack_sequence_as(following, updates)
+        return output(outputs, following), following
+
+    if mode.eager:
+        if sources[0].shape[0] == 0:
+            raise ValueError("a cell cannot be run eagerly over no steps, since only it knows its outputs' shapes")
+        carried, turns = flatten(states), []
+        for rows in zip(*map(unstack, sources)):
+            outputs, following = advance(list(rows), carried)
+            carried = flatten(following)
+            turns.append(flatten(outputs))
+        collected = [stack(list(each)) for each in zip(*turns)]
+    else:
+        carried = [assign(state) for state in flatten(states)]
+        loop = StaticRNN()
+        with loop.step():
+            outputs, following = advance([loop.step_input(source) for source in sources], carried)
+            loop.output(*flatten(outputs))
+            _assign_together(flatten(following), carried)
+        collected = flatten(loop())
+    results = [reverse(each, 0) if is_reverse else each for each in collected]
     return pack_sequence_as(outputs, results), pack_sequence_as(following, carried)
 
 

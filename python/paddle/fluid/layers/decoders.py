@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..framework import Variable, convert_dtype, default_main_program
+from ..framework import Variable, convert_dtype, default_main_program, mode
 from . import series
 from .arrays import array_write, create_array
 from .blocks import While
@@ -31,7 +31,7 @@ from .ops import log
 from .ordering import topk
 from .reductions import reduce_all
 from .search import gather_tree
-from .shapes import expand, reshape, shape, tensor_array_to_tensor, unsqueeze
+from .shapes import expand, reshape, shape, stack, tensor_array_to_tensor, unsqueeze
 from .tensor import assign, fill_constant, fill_constant_batch_size_like, zeros_like
 from .utils import assert_same_structure, flatten, map_structure, pack_sequence_as
 
@@ -139,8 +139,12 @@ class BeamSearchDecoder(Decoder):
         """One entry of `x` for each beam. The places count along its first two axes together."""
         return _regrouped(gather(_regrouped(x, [-1], 2), places), [-1, self.beam_size], 1)
 
+    def _hand_over(self, operands: Any) -> Any:
+        """The operands as the user's functions get them."""
+        return operands
+
     def _embed(self, ids: Variable) -> Any:
-        return ids if self.embedding_fn is None else self.embedding_fn(ids)
+        return ids if self.embedding_fn is None else self.embedding_fn(self._hand_over(ids))
 
     def _only_first(self, count: int, like: Variable) -> Variable:
         return assign(np.where(np.arange(count) == 0, 0, -self.kinf).astype(convert_dtype(like.dtype)))
@@ -190,9 +194,9 @@ class BeamSearchDecoder(Decoder):
 
     def step(self, time: Variable, inputs: Any, states: Any, **kwargs: Any) -> tuple[Any, Any, Any, Variable]:
         merged = map_structure(self._merge_batch_beams, (inputs, states.cell_states))
-        logits, cell_states = map_structure(self._split_batch_beams, self.cell(*merged, **kwargs))
+        logits, cell_states = map_structure(self._split_batch_beams, self.cell(*self._hand_over(merged), **kwargs))
         if self.output_fn is not None:
-            logits = self.output_fn(logits)
+            logits = self.output_fn(self._hand_over(logits))
         outputs, states = self._beam_search_step(time, logits, cell_states, states)
         return outputs, states, self._embed(outputs.predicted_ids), states.finished
 
@@ -210,6 +214,41 @@ def _regrouped(x: Variable, leading: list[int], replaced: int) -> Variable:
     return reshape(x, [*leading, *rest])
 
 
+# Both loops carry the inputs, the states, which sequences have finished and their lengths. They give the outputs of all
+# the steps, and what is carried at the end.
+
+
+def _loop_at_once(advance: Callable[..., Any], carried: list[Any], last: int | None) -> tuple[Any, list[Any]]:
+    steps: list[Any] = []
+    while not steps or not (reduce_all(carried[2]) or (last is not None and len(steps) > last)):
+        outputs, carried = advance(fill_constant([1], "int64", 0) + len(steps), *carried)
+        steps.append(outputs)
+    return map_structure(lambda *each: stack(list(each)), *steps), carried
+
+
+def _loop_in_graph(
+    advance: Callable[..., Any], start: list[Any], max_step_num: int | None, is_test: bool
+) -> tuple[Any, list[Any]]:
+    outer = default_main_program().current_block()
+    carried = map_structure(assign, start)
+    time = fill_constant([1], "int64", 0)
+    last = None if max_step_num is None else fill_constant([1], "int64", max_step_num)
+    more = fill_constant([1], "bool", True)
+    with While(more, is_test).block():
+        outputs, following = advance(time, *carried)
+        with outer.as_current():
+            collected = [create_array(each.dtype) for each in flatten(outputs)]
+        for each, array in zip(flatten(outputs), collected):
+            array_write(each, time, array)
+        _assign_together(flatten(following), flatten(carried))
+        increment(time)
+        unfinished = logical_not(reduce_all(carried[2]), out=more if last is None else None)
+        if last is not None:
+            logical_and(unfinished, less_equal(time, last), out=more)
+    stacked = [tensor_array_to_tensor(each, 0, use_stack=True)[0] for each in collected]
+    return pack_sequence_as(outputs, stacked), carried
+
+
 def dynamic_decode(
     decoder: Decoder,
     inits: Any = None,
@@ -225,13 +264,8 @@ def dynamic_decode(
     Returns the outputs at every step, the final states and, if asked for, the lengths. With `impute_finished`, the
     states of a finished sequence stay as they are.
     """
-    outer = default_main_program().current_block()
-    inputs, states, finished = map_structure(assign, tuple(decoder.initialize(inits)))
-    lengths = zeros_like(finished.astype("int64"))
-    time = fill_constant([1], "int64", 0)
-    last = None if max_step_num is None else fill_constant([1], "int64", max_step_num)
-    more = fill_constant([1], "bool", True)
-    with While(more, is_test).block():
+
+    def advance(time: Variable, inputs: Any, states: Any, finished: Variable, lengths: Variable) -> tuple[Any, Any]:
         outputs, next_states, next_inputs, next_finished = decoder.step(time, inputs, states, **kwargs)
         assert_same_structure((inputs, states), (next_inputs, next_states), check_types=False)
         next_lengths = lengths + logical_not(finished).astype("int64")
@@ -239,21 +273,16 @@ def dynamic_decode(
             next_lengths = getattr(next_states, "lengths", next_lengths)
         else:
             next_finished = logical_or(next_finished, finished)
-        updates = flatten(next_states)
         if impute_finished:
-            updates = [choose_rows(finished, old, new) for old, new in zip(flatten(states), updates)]
-        with outer.as_current():
-            collected = [create_array(each.dtype) for each in flatten(outputs)]
-        for each, array in zip(flatten(outputs), collected):
-            array_write(each, time, array)
-        _assign_together(
-            flatten([next_inputs, updates, next_finished, next_lengths]), flatten([inputs, states, finished, lengths])
-        )
-        increment(time)
-        unfinished = logical_not(reduce_all(finished), out=more if last is None else None)
-        if last is not None:
-            logical_and(unfinished, less_equal(time, last), out=more)
-    outputs = pack_sequence_as(outputs, [tensor_array_to_tensor(each, 0, use_stack=True)[0] for each in collected])
+            next_states = map_structure(lambda old, new: choose_rows(finished, old, new), states, next_states)
+        return outputs, [next_inputs, next_states, next_finished, next_lengths]
+
+    start = list(decoder.initialize(inits))
+    start.append(zeros_like(start[2].astype("int64")))
+    if mode.eager:
+        outputs, (_, states, _, lengths) = _loop_at_once(advance, start, max_step_num)
+    else:
+        outputs, (_, states, _, lengths) = _loop_in_graph(advance, start, max_step_num, is_test)
     outputs, states = decoder.finalize(outputs, states, lengths)
     if not output_time_major:
         outputs = map_structure(swap_time_and_batch, outputs)

@@ -1,0 +1,5 @@
+"""All the losses, under Paddle's import path."""
+
+from .classification import *  # noqa: F403
+from .regression import *  # noqa: F403
+from .sequence_loss import *  # noqa: F403
