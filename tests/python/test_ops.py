@@ -185,7 +185,9 @@ def distortions(tensor):
             yield np.resize(array, (*array.shape[:axis], wrong, *array.shape[axis + 1 :]))
     if array.dtype.kind == "i":
         for value in (-7, 0, 999):
-            yield fluid.create_lod_tensor(np.full_like(array, value), tensor.recursive_sequence_lengths(), CPU)
+            yield fluid.create_lod_tensor(
+                np.full(array.shape, value).astype(array.dtype), tensor.recursive_sequence_lengths(), CPU
+            )
     if tensor.lod():
         for lengths in ([[len(array)]], [[0, len(array), 0]], [[len(array)], [1] * len(array)]):
             yield fluid.create_lod_tensor(array, lengths, CPU)

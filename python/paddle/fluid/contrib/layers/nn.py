@@ -3,12 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
-from ...framework import Variable
-from ...layer_helper import LayerHelper
+from ...framework import DTypeLike, Variable, convert_np_dtype_to_dtype_
+from ...layer_helper import LayerHelper, call
 from ...layers.choosing import shuffle_batch
+from ...layers.utils import convert_to_list
 
-__all__ = ["sequence_topk_avg_pooling", "shuffle_batch"]
+__all__ = [
+    "match_matrix_tensor",
+    "partial_concat",
+    "partial_sum",
+    "sequence_topk_avg_pooling",
+    "shuffle_batch",
+    "tdm_child",
+    "tree_conv",
+    "var_conv_2d",
+]
 
 
 def sequence_topk_avg_pooling(
@@ -21,3 +32,86 @@ def sequence_topk_avg_pooling(
     op = "sequence_topk_avg_pooling"
     inputs = {"X": input, "ROW": row, "COLUMN": col}
     return LayerHelper(op).call_many(op, inputs, {"topks": topks, "channel_num": channel_num}, ["Out", "pos"])[0]
+
+
+def match_matrix_tensor(
+    x: Variable,
+    y: Variable,
+    channel_num: int,
+    act: str | None = None,
+    param_attr: Any = None,
+    dtype: DTypeLike = "float32",
+    name: str | None = None,
+) -> tuple[Variable, Variable]:
+    """For each pair of sequences, the [channels, rows of x, rows of y] map of x W y, flattened; and x W."""
+    helper = LayerHelper("match_matrix_tensor", name=name, act=act)
+    weight = helper.create_parameter(param_attr, [x.shape[-1], channel_num, y.shape[-1]], dtype)
+    inputs = {"X": x, "Y": y, "W": weight}
+    maps, projected = helper.call_many("match_matrix_tensor", inputs, {"dim_t": channel_num}, ["Out", "Tmp"])
+    return helper.append_activation(maps), projected
+
+
+def var_conv_2d(
+    input: Variable,
+    row: Variable,
+    col: Variable,
+    input_channel: int,
+    output_channel: int,
+    filter_size: int | Sequence[int],
+    stride: int | Sequence[int] = 1,
+    param_attr: Any = None,
+    act: str | None = None,
+    dtype: DTypeLike = "float32",
+    name: str | None = None,
+) -> Variable:
+    """Convolves maps that are laid out as `sequence_topk_avg_pooling` takes them, with padding that keeps their size."""
+    helper = LayerHelper("var_conv_2d", name=name, act=act)
+    taps, strides = convert_to_list(filter_size, 2, "filter_size"), convert_to_list(stride, 2, "stride")
+    weight = helper.create_parameter(param_attr, [output_channel, input_channel * taps[0] * taps[1]], dtype)
+    names = ["InputChannel", "OutputChannel", "KernelH", "KernelW", "StrideH", "StrideW"]
+    attrs = dict(zip(names, [input_channel, output_channel, *taps, *strides]))
+    inputs = {"X": input, "ROW": row, "COLUMN": col, "W": weight}
+    return helper.append_activation(helper.call_many("var_conv_2d", inputs, attrs, ["Out", "Col"])[0])
+
+
+def tree_conv(
+    nodes_vector: Variable,
+    edge_set: Variable,
+    output_size: int,
+    num_filters: int = 1,
+    max_depth: int = 2,
+    act: str | None = "tanh",
+    param_attr: Any = None,
+    bias_attr: Any = None,
+    name: str | None = None,
+) -> Variable:
+    """Convolves [trees, nodes, features] over each node's subtree. An edge is a parent and a child, counted from 1."""
+    helper = LayerHelper("tree_conv", name=name, act=act, bias_attr=bias_attr)
+    shape = [nodes_vector.shape[2], 3, output_size, num_filters]
+    weight = helper.create_parameter(param_attr, shape, nodes_vector.dtype)
+    inputs = {"NodesVector": nodes_vector, "EdgeSet": edge_set, "Filter": weight}
+    return helper.append_activation(helper.append_bias_op(helper.call("tree_conv", inputs, {"max_depth": max_depth})))
+
+
+def tdm_child(
+    x: Variable, node_nums: int, child_nums: int, param_attr: Any = None, dtype: DTypeLike = "int32"
+) -> tuple[Variable, Variable]:
+    """The children of each node, and 1 for those that are leaves.
+
+    The parameter has a row for each node: its item, layer and parent, and then its children.
+    """
+    helper = LayerHelper("tdm_child")
+    tree = helper.create_parameter(param_attr, [node_nums, 3 + child_nums], dtype, stop_gradient=True)
+    attrs = {"child_nums": child_nums, "dtype": convert_np_dtype_to_dtype_(dtype)}
+    children, leaves = helper.call_many("tdm_child", {"X": x, "TreeInfo": tree}, attrs, ["Child", "LeafMask"])
+    return children, leaves
+
+
+def partial_concat(input: Variable | Sequence[Variable], start_index: int = 0, length: int = -1) -> Variable:
+    """Those columns of each matrix, side by side. A negative `length` takes all that follow."""
+    return call("partial_concat", {"X": input}, {"start_index": start_index, "length": length})
+
+
+def partial_sum(input: Variable | Sequence[Variable], start_index: int = 0, length: int = -1) -> Variable:
+    """The sum of those columns of each matrix. A negative `length` takes all that follow."""
+    return call("partial_sum", {"X": input}, {"start_index": start_index, "length": length})
