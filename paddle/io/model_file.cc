@@ -14,6 +14,8 @@ namespace {
 Tensor ReadDeclared(const VarDesc& var, std::istream& stream) {
   Tensor tensor = ReadTensor(stream);
   const DDim declared = paddle::framework::make_ddim(var.GetShape());
+  // Paddle 2's tools declare [1] for some numbers that they store without axes.
+  if (tensor.dims().size() == 0 && declared == DDim{1}) tensor.Resize(declared);
   OARLOCK_CHECK(declared.size() == 0 || Agree(declared, tensor.dims()), "it holds ", var.Name(), " with the shape ",
                 tensor.dims(), ", but the program declares ", declared);
   return tensor;

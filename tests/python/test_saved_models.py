@@ -1,0 +1,97 @@
+"""What Paddle's tools leave in saved programs."""
+
+import numpy as np
+
+from paddle import fluid
+from paddle.fluid import contrib, core, layers
+from paddle.fluid.layer_helper import LayerHelper
+from support import close, parameter, randn, run, sequences, start, stored
+
+
+def reloaded():
+    return fluid.Program.parse_from_string(fluid.default_main_program().desc.serialize_to_string())
+
+
+def prepend_foreign_op(op_type, inputs, outputs):
+    op = fluid.default_main_program().global_block().desc._insert_op(0)
+    op.set_type(op_type)
+    for slots, put in [(inputs, op.set_input), (outputs, op.set_output)]:
+        for slot, name in slots.items():
+            put(slot, [name])
+
+
+def test_what_a_reader_gave_is_fed_by_name():
+    y = layers.scale(fluid.data("x", [None, 2]), 2)
+    for name in ("queue", "buffer"):
+        y.block.create_var(name=name, type=core.VarDesc.VarType.READER, persistable=True)
+    prepend_foreign_op("read", {"Reader": "buffer"}, {"Out": "x"})
+    prepend_foreign_op("create_double_buffer_reader", {"UnderlyingReader": "queue"}, {"Out": "buffer"})
+    x = randn(3, 2)
+    close(start().run(reloaded(), {"x": x}, [y.name])[0], 2 * x)
+
+
+def test_one_number_loads_with_or_without_its_axis(tmp_path):
+    y = fluid.data("x", [None]) * parameter("scale", np.float32([0]))
+    executor = start()
+    fluid.global_scope().find_var("scale").get_tensor().set(np.array(3, "float32"), fluid.CPUPlace())
+    fluid.io.save_inference_model(tmp_path, ["x"], [y], executor)
+    program, _, targets = fluid.io.load_inference_model(tmp_path, executor)
+    close(executor.run(program, {"x": np.float32([1, 2])}, targets)[0], [3, 6])
+
+
+def state(name, *values, dtype="float32"):
+    made = parameter(name, np.array(values, dtype))
+    made.trainable = False
+    return made
+
+
+def test_a_scale_follows_the_largest_value_in_its_window():
+    scale, history, step = state("scale", 0.001), state("history", 0, 0, 0), state("step", 0, dtype="int64")
+    inputs = {"X": fluid.data("x", [1]), "InScale": scale, "Iter": step}
+    outputs = {"Out": None, "OutScale": scale, "OutScales": history}
+    LayerHelper("quantize").call_many("fake_quantize_range_abs_max", inputs, {"window_size": 3}, outputs)
+    layers.increment(step)
+    executor, scales = start(), []
+    for value in [2, -5, 3, 1, 1, 1]:
+        executor.run(feed={"x": np.float32([value])})
+        scales.append(stored("scale")[0])
+    assert scales == [2, 5, 5, 5, 3, 1]
+
+
+def test_a_network_learns_through_rounding_and_a_test_keeps_the_scale():
+    x, scale, total, weight = fluid.data("x", [3]), state("scale", 1), state("total", 1), state("weight", 1)
+    x.stop_gradient = False
+    inputs = {"X": x, "InScale": scale, "InAccum": total, "InState": weight}
+    outputs = {"Out": None, "OutScale": scale, "OutAccum": total, "OutState": weight}
+    op, attrs = "fake_quantize_dequantize_moving_average_abs_max", {"moving_rate": 1.0, "bit_length": 3}
+    y = LayerHelper("quantize").call_many(op, inputs, attrs, outputs)[0]
+    test = fluid.default_main_program().clone(for_test=True)
+    executor, feed = start(), {"x": np.float32([0.4, -1.6, 5])}
+    results = executor.run(feed=feed, fetch_list=[y, *fluid.gradients(layers.reduce_sum(y * y), x)])
+    close(results, [[0, -2, 3], [0, -4, 6]])
+    close(executor.run(test, feed, [y.name])[0], [0, -2, 3])
+    assert stored("scale") == 3
+
+
+def test_matching_layers_chain():
+    x, y = (fluid.data(name, [None, 4], lod_level=1) for name in "xy")
+    maps, _ = contrib.layers.match_matrix_tensor(x, y, 2, act="relu")
+    maps = contrib.layers.var_conv_2d(maps, x, y, 2, 3, 3)
+    pooled = contrib.layers.sequence_topk_avg_pooling(maps, x, y, [1], 3)
+    part = contrib.layers.partial_sum([pooled, contrib.layers.partial_concat([pooled] * 3, 0, 1)], 1)
+    whole, got = run(pooled, part, x=sequences(randn(5, 4), [2, 3]), y=sequences(randn(4, 4), [3, 1]))
+    close(got, whole[:, 1:] + whole[:, :1])
+    shapes = {each.name: each.shape for each in x.block.all_parameters()}
+    assert shapes == {"match_matrix_tensor_0.w_0": (4, 2, 4), "var_conv_2d_0.w_0": (3, 18)}
+
+
+def test_tree_layers():
+    tree = fluid.ParamAttr(
+        initializer=fluid.initializer.NumpyArrayInitializer(np.int32([[0] * 4, [0, 0, 0, 2], [8, 1, 1, 0]]))
+    )
+    children, leaves = contrib.layers.tdm_child(fluid.data("ids", [None, 1], "int32"), 3, 1, tree)
+    y = contrib.layers.tree_conv(fluid.data("x", [None, 2, 3]), fluid.data("edges", [None, 1, 2], "int32"), 4, 2)
+    x = randn(1, 2, 3)
+    results = run(children, leaves, y, ids=np.int32([[1], [2]]), x=x, edges=np.int32([[[1, 2]]]))
+    assert [each.ravel().tolist() for each in results[:2]] == [[2, 0], [1, 0]]
+    close(results[2][0, 1], np.tanh(np.tensordot(x[0, 1], stored("tree_conv_0.w_0")[:, 2], 1)))
