@@ -13,7 +13,7 @@ target_compile_definitions(oarlock_internal INTERFACE
   "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV|HWY_SSSE3)")
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
-list(FILTER sources EXCLUDE REGEX "/(pybind|device/gpu|device/cuda)/[^/]+$")
+list(FILTER sources EXCLUDE REGEX "/(pybind|inference/c|device/gpu|device/cuda)/[^/]+$")
 add_library(paddle_fluid SHARED ${sources} ${generated}/proto/framework.pb.cc)
 add_library(Oarlock::paddle_fluid ALIAS paddle_fluid)
 target_include_directories(paddle_fluid PUBLIC
@@ -27,6 +27,18 @@ target_link_libraries(paddle_fluid PRIVATE
   Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(paddle_fluid PRIVATE
   LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map LINKER:-Bsymbolic-functions LINKER:--no-undefined)
+
+# The two C APIs use the same names for other things, so each is a library, under Paddle's name for it.
+foreach(api inference fluid)
+  add_library(paddle_${api}_c SHARED inference/c/${api}_api.cc inference/c/boundary.cc)
+  add_library(Oarlock::paddle_${api}_c ALIAS paddle_${api}_c)
+  target_include_directories(paddle_${api}_c PUBLIC
+    $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:paddle/include>)
+  target_link_libraries(paddle_${api}_c PRIVATE paddle_fluid $<BUILD_INTERFACE:oarlock_internal>)
+  target_link_options(paddle_${api}_c PRIVATE
+    LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/c_exports.map LINKER:--no-undefined)
+  set_target_properties(paddle_${api}_c PROPERTIES INSTALL_RPATH "$ORIGIN")
+endforeach()
 
 if(OARLOCK_PYTHON)
   file(GLOB bindings CONFIGURE_DEPENDS pybind/*.cc)

@@ -2,8 +2,18 @@ find_package(GTest REQUIRED)
 
 file(GLOB tests CONFIGURE_DEPENDS *_test.cc)
 add_executable(oarlock_tests ${tests})
-target_link_libraries(oarlock_tests PRIVATE paddle_fluid oarlock_internal hwy::hwy GTest::gtest_main)
+target_link_libraries(oarlock_tests PRIVATE paddle_fluid paddle_inference_c oarlock_internal hwy::hwy GTest::gtest_main)
 add_test(NAME googletest COMMAND oarlock_tests)
+
+# Its names clash with those of the other C API.
+add_executable(fluid_c_api_test fluid_c_api.cc)
+target_link_libraries(fluid_c_api_test PRIVATE paddle_fluid paddle_fluid_c oarlock_internal GTest::gtest_main)
+add_test(NAME fluid_c_api COMMAND fluid_c_api_test)
+
+foreach(header paddle_c_api pd_inference_api)
+  add_test(NAME ${header}_is_c COMMAND ${CMAKE_CXX_COMPILER} -x c -std=c99 -pedantic -Werror -fsyntax-only
+    -include ${PROJECT_SOURCE_DIR}/paddle/include/${header}.h /dev/null)
+endforeach()
 
 # Applications compile the installed headers as C++11.
 add_library(public_headers OBJECT public_headers.cc)

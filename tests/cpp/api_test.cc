@@ -1,69 +1,12 @@
-// The two C++ interfaces, as applications use them.
-#include <sstream>
+// The C++ interfaces, as applications use them.
 #include <thread>
 
-#include "paddle/fluid/inference/io.h"
-#include "paddle/io/tensor_file.h"
 #include "paddle/program/context.h"
-#include "paddle/program/descs.h"
 #include "paddle/program/registry.h"
-#include "paddle_inference_api.h"
-#include "tests/cpp/support.h"
+#include "tests/cpp/model.h"
 
 namespace oarlock::test {
 namespace {
-
-using paddle::framework::Executor;
-using paddle::framework::Scope;
-using Floats = std::vector<float>;
-
-OpDesc& Append(BlockDesc& block, const std::string& type, const std::vector<std::string>& inputs,
-               const std::string& output) {
-  OpDesc& op = *block.AppendOp();
-  op.SetType(type);
-  for (size_t i = 0; i < inputs.size(); ++i) op.SetInput(i == 0 ? "X" : "Y", {block.Var(inputs[i])->Name()});
-  op.SetOutput("Out", {block.Var(output)->Name()});
-  return op;
-}
-
-// y = relu(x w), where w is [[1], [-1]].
-class Model : public testing::Test {
- protected:
-  Model() {
-    BlockDesc& block = *program.MutableBlock(0);
-    block.Var("feed")->SetType(DType::FEED_MINIBATCH);
-    block.Var("fetch")->SetType(DType::FETCH_LIST);
-    for (const char* name : {"feed", "fetch", "w"}) block.Var(name)->SetPersistable(true);
-    block.Var("x")->SetShape({-1, 2});
-    Append(block, "feed", {"feed"}, "x").SetAttr("col", 0);
-    Append(block, "mul", {"x", "w"}, "product");
-    Append(block, "relu", {"product"}, "y");
-    Append(block, "fetch", {"y"}, "fetch").SetAttr("col", 0);
-    *scope.Var("w")->GetMutable<Tensor>() = TensorOf<float>({1, -1}, {2, 1});
-  }
-
-  std::unique_ptr<paddle::PaddlePredictor> MakePredictor() const {
-    std::ostringstream weights;
-    WriteTensor(scope.FindVar("w")->Get<Tensor>(), weights);
-    const std::string description = program.Serialize();
-    paddle::AnalysisConfig config;
-    config.SetModelBuffer(description.data(), description.size(), weights.str().data(), weights.str().size());
-    return paddle::CreatePaddlePredictor(config);
-  }
-
-  Floats Run(const Tensor& input) {
-    Tensor y;
-    const Executor::FeedTargets feeds{{"x", &input}};
-    const Executor::FetchTargets fetches{{"y", &y}};
-    executor.Run(program, &scope, &feeds, &fetches);
-    return ValuesOf(y);
-  }
-
-  ProgramDesc program;
-  Scope scope;
-  Executor executor{paddle::platform::CPUPlace()};
-  const Tensor x = TensorOf<float>({5, 2, 1, 3}, {2, 2});
-};
 
 TEST_F(Model, RunsItsOwnFeedAndFetchOps) {
   SetFeedVariable(&scope, x, "feed", 0);
@@ -132,6 +75,38 @@ TEST_F(Model, ClonesAndTensorsOutliveTheirPredictor) {
   Floats values(2);
   output->copy_to_cpu(values.data());
   EXPECT_EQ(values, (Floats{3, -2}));
+}
+
+TEST_F(Model, APoolServesAThreadForEachPredictor) {
+  paddle_infer::services::PredictorPool pool(MakeConfig(), 3);
+  std::vector<std::jthread> threads;
+  for (int rows = 1; rows <= 3; ++rows) {
+    threads.emplace_back([&, rows] {
+      paddle_infer::Predictor& predictor = *pool.Retrive(rows - 1);
+      const Floats input{5, 2, 5, 2, 5, 2};
+      predictor.GetInputHandle("x")->Reshape({rows, 2});
+      predictor.GetInputHandle("x")->CopyFromCpu(input.data());
+      predictor.Run();
+      predictor.TryShrinkMemory();
+      Floats output(rows);
+      predictor.GetOutputHandle("y")->CopyToCpu(output.data());
+      EXPECT_EQ(output, Floats(rows, 3));
+    });
+  }
+  EXPECT_TRUE(ErrorOf([&] { pool.Retrive(3); }).ends_with("none at 3"));
+}
+
+TEST_F(Model, SharedElementsAreReadButNeverWritten) {
+  const auto predictor = paddle_infer::CreatePredictor(MakeConfig());
+  EXPECT_EQ(predictor->GetInputTypes().at("x"), paddle_infer::DataType::FLOAT32);
+  const auto input = predictor->GetInputHandle("x");
+  Floats shared{5, 2};
+  input->ShareExternalData(shared.data(), {1, 2}, paddle_infer::PlaceType::kCPU);
+  shared[0] = 9;
+  predictor->Run();
+  EXPECT_EQ(*predictor->GetOutputHandle("y")->data<float>(nullptr, nullptr), 7);
+  input->CopyFromCpu(x.data<float>());
+  EXPECT_EQ(shared, (Floats{9, 2}));
 }
 
 TEST(Scope, FindsNamesInItsParents) {
