@@ -5,6 +5,7 @@
 #include "paddle/core/shape.h"
 #include "paddle/fluid/inference/io.h"
 #include "paddle/io/tensor_file.h"
+#include "paddle/program/generation.h"
 #include "paddle/runtime/feed.h"
 #include "paddle/runtime/own_weights.h"
 
@@ -14,8 +15,9 @@ namespace {
 Tensor ReadDeclared(const VarDesc& var, std::istream& stream) {
   Tensor tensor = ReadTensor(stream);
   const DDim declared = paddle::framework::make_ddim(var.GetShape());
-  // Paddle 2's tools declare [1] for some numbers that they store without axes.
-  if (tensor.dims().size() == 0 && declared == DDim{1}) tensor.Resize(declared);
+  // Paddle 2's quantiser declares vectors for scales that it stores as [] or [1, n].
+  const bool loose = var.Block()->Program()->Version() >= Generation::kSecond && declared == DDim{tensor.numel()};
+  if (loose && (tensor.dims().size() == 0 || tensor.dims().back() == tensor.numel())) tensor.Resize(declared);
   OARLOCK_CHECK(declared.size() == 0 || Agree(declared, tensor.dims()), "it holds ", var.Name(), " with the shape ",
                 tensor.dims(), ", but the program declares ", declared);
   return tensor;

@@ -1,6 +1,7 @@
 """What Paddle's tools leave in saved programs."""
 
 import numpy as np
+import pytest
 
 from paddle import fluid
 from paddle.fluid import contrib, core, layers
@@ -30,11 +31,17 @@ def test_what_a_reader_gave_is_fed_by_name():
     close(start().run(reloaded(), {"x": x}, [y.name])[0], 2 * x)
 
 
-def test_one_number_loads_with_or_without_its_axis(tmp_path):
-    y = fluid.data("x", [None]) * parameter("scale", np.float32([0]))
+@pytest.mark.parametrize("shape", [(), (1, 2)])
+def test_a_vector_that_paddle_2_stored_with_other_axes_loads(tmp_path, shape):
+    value = np.full(shape, 3, "float32")
+    y = fluid.data("x", [2]) * parameter("scale", value.ravel())
     executor = start()
-    fluid.global_scope().find_var("scale").get_tensor().set(np.array(3, "float32"), fluid.CPUPlace())
+    fluid.global_scope().find_var("scale").get_tensor().set(value, fluid.CPUPlace())
     fluid.io.save_inference_model(tmp_path, ["x"], [y], executor)
+    with pytest.raises(core.EnforceNotMet, match="but the program declares"):
+        fluid.io.load_inference_model(tmp_path, executor)
+    with open(tmp_path / "__model__", "ab") as file:
+        file.write(b"\x22\x04\x08\xf2\xb7\x7a")  # version { version: 2006002 }
     program, _, targets = fluid.io.load_inference_model(tmp_path, executor)
     close(executor.run(program, {"x": np.float32([1, 2])}, targets)[0], [3, 6])
 

@@ -64,7 +64,7 @@ def var_conv_2d(
     dtype: DTypeLike = "float32",
     name: str | None = None,
 ) -> Variable:
-    """Convolves maps that are laid out as `sequence_topk_avg_pooling` takes them, with padding that keeps their size."""
+    """Convolves maps laid out as `sequence_topk_avg_pooling` takes them, with padding that keeps their size."""
     helper = LayerHelper("var_conv_2d", name=name, act=act)
     taps, strides = convert_to_list(filter_size, 2, "filter_size"), convert_to_list(stride, 2, "stride")
     weight = helper.create_parameter(param_attr, [output_channel, input_channel * taps[0] * taps[1]], dtype)
