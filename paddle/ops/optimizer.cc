@@ -4,6 +4,7 @@
 #include "paddle/ops/random.h"
 #include "paddle/ops/reduce.h"
 #include "paddle/ops/sparse.h"
+#include "paddle/program/generation.h"
 
 namespace oarlock {
 namespace {
@@ -32,6 +33,8 @@ class Update final : public Op {
   Term State(const char* slot, Arity arity = kOne) { return Stored(In(slot, kReals, arity), false); }
   Term Scalar(const char* slot) { return Stored(In(slot, kReals), true); }
   Term Rate() { return Scalar("LearningRate"); }
+  // Whether the rule is in Paddle 2's form, where that differs from Fluid's.
+  bool IsPaddle2() { return Generation(*this).IsSecond(); }
   Term Number(const char* attr, float fallback, const char* slot = nullptr) {
     const Input tensor = slot != nullptr ? In(slot, kReals, kOptional) : Input();
     const double constant = RealAttr(*this, attr, fallback);
@@ -254,6 +257,17 @@ struct Moments {
     u.Set("Moment2Out", second, v);
   }
 
+  void AdvancePowers(Update& u) const {
+    u.Set("Beta1PowOut", power1, power1 * beta1, kOptional);
+    u.Set("Beta2PowOut", power2, power2 * beta2, kOptional);
+  }
+
+  // `scale` times the ratio of the moments, corrected for their start at 0. Fluid adds epsilon before the correction.
+  Term Corrected(const Term& scale, const Term& epsilon, bool paddle2) const {
+    const Term root = Sqrt(1 - power2);
+    return scale * root / (1 - power1) * (m / (Sqrt(v) + (paddle2 ? epsilon * root : epsilon)));
+  }
+
   Term g, first, second, power1, power2, beta1, beta2, rate;
   Term m = Blend(first, g, beta1);
   Term v = Blend(second, g* g, beta2);
@@ -261,17 +275,30 @@ struct Moments {
 
 void Adam(Update& u) {
   const Moments s(u);
-  const Term rate = s.rate * Sqrt(1 - s.power2) / (1 - s.power1);
-  s.Set(u, u.p - rate * (s.m / (Sqrt(s.v) + u.Number("epsilon", 1e-8F))));
-  u.Set("Beta1PowOut", s.power1, s.power1 * s.beta1, kOptional);
-  u.Set("Beta2PowOut", s.power2, s.power2 * s.beta2, kOptional);
+  const Term epsilon = u.Number("epsilon", 1e-8F, "EpsilonTensor");
+  s.Set(u, u.p - s.Corrected(s.rate, epsilon, u.IsPaddle2()));
+  s.AdvancePowers(u);
+  u.SkipOtherRows(u.Attr("lazy_mode", false));
+}
+
+void AdamW(Update& u) {
+  const Moments s(u);
+  const Term epsilon = u.Number("epsilon", 1e-8F, "EpsilonTensor");
+  const Term rate = s.rate * u.Number("lr_ratio", 1);
+  s.Set(u, u.p * (1 - rate * u.Number("coeff", 0.01F)) - s.Corrected(rate, epsilon, true));
+  s.AdvancePowers(u);
   u.SkipOtherRows(u.Attr("lazy_mode", false));
 }
 
 void Lamb(Update& u) {
   const Moments s(u);
   const Term epsilon = u.Number("epsilon", 1e-6F);
-  const Term direction = s.m / (Sqrt(s.v) + epsilon) + u.Number("weight_decay", 0.01F) * u.p;
+  const double decay = RealAttr(u, "weight_decay", 0.01F);
+  const bool paddle2 = u.IsPaddle2();
+  const bool adapts = u.Attr("always_adapt", false) || !paddle2 || decay > 0;
+  const Term direction = (paddle2 ? s.Corrected(1, epsilon, true) : s.m / (Sqrt(s.v) + epsilon)) + decay * u.p;
+  if (paddle2) s.AdvancePowers(u);
+  if (!adapts) return s.Set(u, u.p - s.rate * direction);
   const Term size = u.Norm(u.p);
   const Term length = u.Norm(direction);
   s.Set(u, u.p - s.rate * Select(Min(size, length), size / length, 1) * direction);
@@ -297,8 +324,8 @@ void Adadelta(Update& u) {
   const Term mean = Blend(slopes, u.g * u.g, rho);
   const Term step = Sqrt((steps + epsilon) / (mean + epsilon)) * u.g;
   const Term recent = Blend(steps, step * step, rho);
-  // Paddle works the step out again from the updated mean, and models were tuned to that.
-  u.Set("ParamOut", u.p, u.p - Sqrt((recent + epsilon) / (mean + epsilon)) * u.g);
+  // Fluid works the step out again from the updated mean, and models were tuned to that.
+  u.Set("ParamOut", u.p, u.p - (u.IsPaddle2() ? u.Rate() * step : Sqrt((recent + epsilon) / (mean + epsilon)) * u.g));
   u.Set("AvgSquaredGradOut", slopes, mean);
   u.Set("AvgSquaredUpdateOut", steps, recent);
 }
@@ -367,9 +394,10 @@ OARLOCK_REGISTER_OPS {
   Register<Update>("adagrad", "A step scaled by the sum of squared gradients.", Adagrad);
   Register<Update>("decayed_adagrad", "A step scaled by a moving mean of squared gradients.", DecayedAdagrad);
   Register<Update>("adam", "A step of Adam.", Adam);
+  Register<Update>("adamw", "A step of Adam, with weight decay that bypasses the moments.", AdamW);
   Register<Update>("lamb", "Adam's direction with weight decay, scaled to the layer's norm.", Lamb);
   Register<Update>("adamax", "Adam with the maximum norm.", Adamax);
-  Register<Update>("adadelta", "A step of Adadelta, which has no learning rate.", Adadelta);
+  Register<Update>("adadelta", "A step of Adadelta, which in Fluid has no learning rate.", Adadelta);
   Register<Update>("rmsprop", "A step of RMSProp.", RmsProp);
   Register<Update>("ftrl", "A step of follow-the-regularised-leader.", Ftrl);
   Register<Update>("dpsgd", "A step with a clipped and noised gradient.", Dpsgd);

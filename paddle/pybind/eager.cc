@@ -148,10 +148,11 @@ py::object AsCallable(std::shared_ptr<EagerFunction> function, py::object model,
     std::shared_ptr<EagerFunction> function;
     py::object model;
     bool single;
+    std::optional<Wrapper> wrap;  // For `model`, from the first call on.
   };
   static constexpr auto kCall = +[](PyObject* self, PyObject* const* arguments, Py_ssize_t count) -> PyObject* {
     try {
-      const auto& bound = *static_cast<const Bound*>(PyCapsule_GetPointer(self, nullptr));
+      auto& bound = *static_cast<Bound*>(PyCapsule_GetPointer(self, nullptr));
       Eagers operands(count);
       for (Py_ssize_t i = 0; i < count; ++i) {
         const Eager* operand = EagerOf(arguments[i]);
@@ -159,7 +160,9 @@ py::object AsCallable(std::shared_ptr<EagerFunction> function, py::object model,
         operands[i] = *operand;
       }
       Eagers results = bound.function->Call(operands);
-      const Wrapper wrap(bound.model.is_none() && count > 0 ? arguments[0] : bound.model.ptr());
+      const bool follows_operand = bound.model.is_none() && count > 0;
+      if (follows_operand || !bound.wrap) bound.wrap.emplace(follows_operand ? arguments[0] : bound.model.ptr());
+      const Wrapper wrap = *bound.wrap;
       return (bound.single ? wrap(results[0]) : wrap.All(results)).release().ptr();
     } catch (...) {
       py::detail::try_translate_exceptions();
@@ -208,6 +211,32 @@ void BindEager(py::module_& module) {
     for (size_t i = 0; i < found.size(); ++i)
       results.append(found[i] ? Wrapper(py::object(sources[i]))(found[i]) : py::none());
     return results;
+  });
+  // None for a tensor that has no gradient or stops it.
+  module.def("gradients_of", [](const py::list& tensors) {
+    py::list gradients;
+    for (const py::handle tensor : tensors) {
+      const Eager& value = CheckedEager(tensor);
+      Eager gradient = value->stop_gradient ? nullptr : GradientOf(value);
+      gradients.append(gradient ? Wrapper(tensor)(gradient) : py::none());
+    }
+    return gradients;
+  });
+  module.def("clear_gradients", [](const py::list& tensors, bool to_zero) {
+    for (const py::handle tensor : tensors) ClearGradient(*CheckedEager(tensor), to_zero);
+  });
+  // `backward` takes a list with a gradient or None for each output, and returns one for the inputs.
+  module.def("record_custom", [](const py::list& inputs, const py::list& outputs, const py::function& backward,
+                                 const py::object& type) {
+    RecordCustom(EagersOf(inputs), EagersOf(outputs),
+                 [backward, type, taken = outputs.size(), given = inputs.size()](const Eagers& gradients) {
+                   py::list arguments(taken);
+                   for (size_t i = 0; i < taken; ++i)
+                     arguments[i] = i < gradients.size() && gradients[i] ? Wrap(gradients[i], type) : py::none();
+                   Eagers results = EagersOf(backward(arguments), true);
+                   results.resize(given);
+                   return results;
+                 });
   });
   module.def("gradients_enabled", [] { return GradientsEnabled(); });
   module.def("enable_gradients", [](bool enabled) { return std::exchange(GradientsEnabled(), enabled); });

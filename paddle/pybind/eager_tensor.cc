@@ -18,7 +18,7 @@ const Tensor& TensorOf(PyObject* object) {
 }
 
 PyObject* New(PyTypeObject* type, PyObject* /*args*/, PyObject* /*keywords*/) {
-  return Wrap(std::make_shared<EagerValue>(), reinterpret_cast<PyObject*>(type)).release().ptr();
+  return Wrap(MakeRecycled<EagerValue>(), reinterpret_cast<PyObject*>(type)).release().ptr();
 }
 
 void Delete(PyObject* object) {
@@ -101,11 +101,12 @@ void BindMethods(const py::object& type) {
   });
   define("_is_leaf", [](py::handle self) { return IsLeaf(*CheckedEager(self)); });
   define("_gradient", [](py::handle self, py::handle type) {
-    const Eager& gradient = CheckedEager(self)->gradient;
+    const Eager& gradient = GradientOf(CheckedEager(self));
     return gradient ? Wrap(gradient, type) : py::none();
   });
   define("_set_gradient", [](py::handle self, py::handle gradient) {
-    CheckedEager(self)->gradient = gradient.is_none() ? nullptr : CheckedEager(gradient);
+    ClearGradient(*CheckedEager(self), false);
+    if (!gradient.is_none()) CheckedEager(self)->gradient = CheckedEager(gradient);
   });
   define("_keep_gradient", [](py::handle self) { KeepGradient(CheckedEager(self)); });
   // Returns the function that removes the hook.

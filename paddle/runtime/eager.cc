@@ -43,7 +43,7 @@ void Declare(const Tensor& tensor, bool with_sizes, VarDesc& var) {
 }
 
 Eager Detached(const Variable& value, bool with_elements = true) {
-  auto copy = std::make_shared<EagerValue>();
+  auto copy = MakeRecycled<EagerValue>();
   copy->value = value;
   if (!with_elements && value.IsType<Tensor>()) copy->value.GetMutable<Tensor>()->Release();
   return copy;
@@ -81,7 +81,7 @@ class EagerFunction::Runner {
       }
       execute_ != nullptr ? execute_(*session) : session->Execute();
       for (size_t i = 0; i < results.size(); ++i)
-        session->MoveResult(i, (results[i] = std::make_shared<EagerValue>())->value);
+        session->MoveResult(i, (results[i] = MakeRecycled<EagerValue>())->value);
     }
     idle_.push_back(std::move(session));
     return results;
@@ -129,9 +129,10 @@ struct EagerFunction::Derivation {
     // An op without a gradient is no error until a gradient reaches it.
     try {
       if (kind == kOneOp) block.Op(0)->InferShape();
-      std::vector<bool> floats;
-      for (const std::string& name : outputs) floats.push_back(Contains(kFloats, block.Var(name)->GetDataType()));
-      pullbacks.push_back(Derive(floats, &forward_program));
+      std::vector<bool> seeded;
+      for (const std::string& name : outputs)
+        seeded.push_back(Contains(kFloats, block.Var(name)->GetDataType()) && !request.stopped.contains(name));
+      pullbacks.push_back(Derive(seeded, &forward_program));
     } catch (const EnforceNotMet& error) {
       failure = error;
       saved.clear();
@@ -157,6 +158,7 @@ struct EagerFunction::Derivation {
       block.Var(seed)->SetShape(block.Var(outputs[i])->GetShape());
     }
     Pullback pullback{seeded};
+    if (own.targets.empty()) return pullback;
     Names results;
     for (const auto& [source, gradient] : AppendGradients(*whole, own)) {
       pullback.inputs.push_back(PositionIn(inputs, source));
@@ -178,11 +180,18 @@ struct EagerFunction::Derivation {
     }
     block.RemoveOp(0, boundary);
 
-    Graph graph = NumberValues(*whole, {.fetches = results});
+    // An array that is not fed would start empty, and the stacks of loops and branches are arrays.
+    Names arrays;
+    for (const VarDesc* var : block.AllVars()) {
+      if (var->GetType() == DType::LOD_TENSOR_ARRAY) arrays.push_back(var->Name());
+    }
+    Graph graph = NumberValues(*whole, {.feeds = arrays, .fetches = results});
     RemoveDeadCode(graph);
+    std::vector<ValueId> read = graph.from_scope;
+    std::ranges::remove_copy(graph.feeds, std::back_inserter(read), kNoValue);
     const std::vector<int> uses = graph.CountUses();
     Names feeds;
-    for (const ValueId value : graph.from_scope) {
+    for (const ValueId value : read) {
       const std::string& name = graph.values[value].name;
       if (PositionIn(own.target_gradients, name) >= 0 || graph.values[value].var->Block() != &block) continue;
       if (forward_program != nullptr)
@@ -263,13 +272,16 @@ Eagers EagerFunction::Call(std::span<const Eager> inputs) {
   }
   const std::shared_ptr<Derivation> derivation = DerivationFor(inputs);
   Eagers results = derivation->forward->Run(inputs);
-  if (!derivation->failure && !derivation->pullbacks[0].function) return results;
+  if (!derivation->failure && !derivation->pullbacks[0].function) {
+    results.resize(outputs_.size());
+    return results;
+  }
 
-  std::vector<Edge> edges(inputs.size());
+  RecycledVector<Edge> edges(inputs.size());
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (NeedsGradient(inputs[i])) edges[i] = EdgeOf(inputs[i]);
   }
-  const auto node = std::make_shared<TapeNode>();
+  const auto node = MakeRecycled<TapeNode>();
   node->derivation = derivation;
   node->inputs = std::move(edges);
   // The outputs' shapes follow the saved values, for the gradients that turn out to be zeros.
@@ -282,7 +294,7 @@ Eagers EagerFunction::Call(std::span<const Eager> inputs) {
   results.resize(outputs_.size());
   for (size_t i = 0; i < results.size(); ++i) {
     if (several) node->saved.push_back(Detached(results[i]->value, false));
-    if (!HoldsFloats(*results[i])) continue;
+    if (!HoldsFloats(*results[i]) || !(derivation->failure || derivation->pullbacks[0].seeded[i])) continue;
     results[i]->origin = {node, static_cast<int>(i)};
     results[i]->stop_gradient = false;
   }
@@ -290,7 +302,7 @@ Eagers EagerFunction::Call(std::span<const Eager> inputs) {
 }
 
 Eagers TapeNode::Backward(const std::shared_ptr<TapeNode>& self, const Eagers& gradients, bool record) const {
-  static auto* const zeros = new std::shared_ptr(FunctionOfOp("fill_zeros_like", {{"X", 1}}, {{"Out", 1}}, {}));
+  if (custom) return custom(gradients);
   const auto& pullback = derivation->PullbackFor(gradients);
   Eagers results(inputs.size());
   if (!pullback.function) return results;
@@ -315,7 +327,7 @@ Eagers TapeNode::Backward(const std::shared_ptr<TapeNode>& self, const Eagers& g
   for (size_t i = 0; i < pullback.seeded.size(); ++i) {
     if (!pullback.seeded[i]) continue;
     const bool given = i < gradients.size() && gradients[i];
-    arguments.push_back(given ? gradients[i] : (*zeros)->Call({&saved[derivation->saved.size() + i], 1})[0]);
+    arguments.push_back(given ? gradients[i] : ZerosLike(saved[derivation->saved.size() + i]));
   }
   Eagers found = (anew ? pullback.from_inputs : pullback.function)->Call(arguments);
   for (size_t i = 0; i < found.size(); ++i) results[pullback.inputs[i]] = std::move(found[i]);
@@ -342,6 +354,12 @@ std::shared_ptr<EagerFunction> FunctionOfOp(const std::string& type, const SlotC
   for (const auto& [name, value] : attrs) SetAttrAsDeclared(op, name, value);
   return std::make_shared<EagerFunction>(std::move(program), std::move(input_names), std::move(output_names),
                                          EagerFunction::kOneOp);
+}
+
+Eager ZerosLike(const Eager& value) {
+  static auto* const zeros = new std::shared_ptr(FunctionOfOp("fill_zeros_like", {{"X", 1}}, {{"Out", 1}}, {}));
+  const Eager shape = Detached(value->value, false);
+  return (*zeros)->Call({&shape, 1})[0];
 }
 
 }  // namespace oarlock

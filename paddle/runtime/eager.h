@@ -8,6 +8,7 @@
 #include <span>
 
 #include "paddle/program/descs.h"
+#include "paddle/runtime/recycling.h"
 #include "paddle/runtime/session.h"
 
 namespace oarlock {
@@ -15,7 +16,7 @@ namespace oarlock {
 struct TapeNode;
 struct EagerValue;
 using Eager = std::shared_ptr<EagerValue>;
-using Eagers = std::vector<Eager>;
+using Eagers = RecycledVector<Eager>;
 
 // One output of a recorded call, or a leaf.
 struct Edge {
@@ -26,7 +27,7 @@ struct Edge {
 // Its elements never change while anything else refers to them: an in-place op gives it new ones. So what the tape has
 // saved cannot go stale.
 struct EagerValue {
-  EagerValue() = default;
+  EagerValue() {}  // NOLINT(modernize-use-equals-default): that would first fill it with zeros.
   ~EagerValue();
   EagerValue(const EagerValue&) = delete;
   EagerValue& operator=(const EagerValue&) = delete;
@@ -34,6 +35,7 @@ struct EagerValue {
   Variable value;
   Edge origin;
   Eager gradient;
+  bool gradient_is_zero = false;  // While there is none: it was cleared, and its zeros are made only if they are read.
   bool stop_gradient = true;
   bool persistable = false;
 };
@@ -55,7 +57,7 @@ class EagerFunction {
                 Kind kind, Execute execute = nullptr);
   ~EagerFunction();
 
-  // No gradient passes through these variables. Call it before the first Call.
+  // No gradient passes through these variables, outputs included. Call it before the first Call.
   void StopGradients(std::set<std::string> names) { stopped_ = std::move(names); }
 
   // Records the call if an input needs a gradient.
@@ -82,5 +84,7 @@ class EagerFunction {
 using SlotCounts = std::vector<std::pair<std::string, int>>;
 std::shared_ptr<EagerFunction> FunctionOfOp(const std::string& type, const SlotCounts& inputs,
                                             const SlotCounts& outputs, const std::map<std::string, Attribute>& attrs);
+
+Eager ZerosLike(const Eager& value);
 
 }  // namespace oarlock

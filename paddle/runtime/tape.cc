@@ -6,9 +6,9 @@
 namespace oarlock {
 namespace {
 
-Eager Add(const Eager& a, const Eager& b) {
+Eager Add(const Eager& a, Eager b) {
   static auto* const sum = new std::shared_ptr(FunctionOfOp("sum", {{"X", 2}}, {{"Out", 1}}, {}));
-  return a ? (*sum)->Call({{a, b}})[0] : b;
+  return a ? std::move((*sum)->Call({{a, std::move(b)}})[0]) : std::move(b);
 }
 
 Eager SeedFor(const Eager& root, const Eager& seed) {
@@ -25,7 +25,7 @@ Eager SeedFor(const Eager& root, const Eager& seed) {
 // A gradient of its own, which later changes to `value` leave alone.
 Eager Separate(const Eager& value) {
   if (value.use_count() == 1) return value;
-  auto copy = std::make_shared<EagerValue>();
+  auto copy = MakeRecycled<EagerValue>();
   copy->value = value->value;
   copy->origin = value->origin;
   copy->stop_gradient = value->stop_gradient;
@@ -53,26 +53,28 @@ class Walk {
       auto [node, gradients] = std::move(pending_.extract(std::prev(pending_.end())).mapped());
       RunHooks(*node, gradients);
       arrive(*node, gradients);
-      if (!node->derivation || node->order <= earliest ||
+      if (node->inputs.empty() || node->order <= earliest ||
           std::ranges::count(gradients, nullptr) == std::ssize(gradients))
         continue;
       OARLOCK_CHECK(!node->freed, "an earlier backward pass has freed this graph; give that one retain_graph=True");
-      const Eagers results = node->Backward(node, gradients, options_.create_graph);
+      Eagers results = node->Backward(node, gradients, options_.create_graph);
       for (size_t i = 0; i < results.size(); ++i) {
-        if (results[i] && node->inputs[i].node->order >= earliest) Send(node->inputs[i], results[i]);
+        if (results[i] && node->inputs[i].node && node->inputs[i].node->order >= earliest)
+          Send(node->inputs[i], std::move(results[i]));
       }
       if (options_.retain_graph) continue;
       node->saved.clear();
+      node->custom = nullptr;
       node->freed = true;
     }
   }
 
  private:
-  void Send(const Edge& edge, const Eager& gradient) {
+  void Send(const Edge& edge, Eager gradient) {
     auto& [node, gradients] = pending_[edge.node->order];
-    node = edge.node;
+    if (!node) node = edge.node;
     if (std::ssize(gradients) <= edge.index) gradients.resize(edge.index + 1);
-    gradients[edge.index] = Add(gradients[edge.index], gradient);
+    gradients[edge.index] = Add(gradients[edge.index], std::move(gradient));
   }
 
   static void RunHooks(const TapeNode& node, Eagers& gradients) {
@@ -89,7 +91,8 @@ class Walk {
 
   const BackwardOptions& options_;
   const bool was_enabled_;
-  std::map<uint64_t, std::pair<std::shared_ptr<TapeNode>, Eagers>> pending_;
+  using Pending = std::pair<std::shared_ptr<TapeNode>, Eagers>;
+  std::map<uint64_t, Pending, std::less<>, Recycling<std::pair<const uint64_t, Pending>>> pending_;
 };
 
 }  // namespace
@@ -101,7 +104,7 @@ bool& GradientsEnabled() {
 
 // A loop, since a chain of a million calls would overflow the stack.
 TapeNode::~TapeNode() {
-  std::vector<Edge> edges = std::move(inputs);
+  RecycledVector<Edge> edges = std::move(inputs);
   while (!edges.empty()) {
     const std::shared_ptr<TapeNode> node = std::move(edges.back().node);
     edges.pop_back();
@@ -111,11 +114,11 @@ TapeNode::~TapeNode() {
   }
 }
 
-bool IsLeaf(const EagerValue& value) { return !value.origin.node || !value.origin.node->derivation; }
+bool IsLeaf(const EagerValue& value) { return !value.origin.node || value.origin.node->inputs.empty(); }
 
 const Edge& EdgeOf(const Eager& value) {
   if (!value->origin.node) {
-    value->origin = {std::make_shared<TapeNode>()};
+    value->origin = {MakeRecycled<TapeNode>()};
     KeepGradient(value);
   }
   return value->origin;
@@ -125,6 +128,28 @@ void KeepGradient(const Eager& value) {
   const auto& [node, index] = EdgeOf(value);
   const auto keeps = [&](const TapeNode::Listener& each) { return each.keeper.lock() == value; };
   if (std::ranges::none_of(node->listeners, keeps)) node->listeners.push_back({index, value});
+}
+
+const Eager& GradientOf(const Eager& value) {
+  if (!value->gradient && value->gradient_is_zero) value->gradient = ZerosLike(value);
+  return value->gradient;
+}
+
+void ClearGradient(EagerValue& value, bool to_zero) {
+  value.gradient_is_zero = to_zero && (value.gradient || value.gradient_is_zero);
+  value.gradient = nullptr;
+}
+
+void RecordCustom(const Eagers& inputs, const Eagers& outputs, CustomBackward backward) {
+  RecycledVector<Edge> edges;
+  for (const Eager& input : inputs) edges.push_back(input->stop_gradient ? Edge() : EdgeOf(input));
+  const auto node = MakeRecycled<TapeNode>();
+  node->inputs = std::move(edges);
+  node->custom = std::move(backward);
+  for (int i = 0; i < std::ssize(outputs); ++i) {
+    outputs[i]->origin = {node, i};
+    outputs[i]->stop_gradient = false;
+  }
 }
 
 std::shared_ptr<GradientHook> AddHook(const Eager& value, GradientHook hook) {

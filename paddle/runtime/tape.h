@@ -8,6 +8,9 @@ namespace oarlock {
 // It may return another gradient, or null.
 using GradientHook = std::function<Eager(const Eager&)>;
 
+// The inputs' gradients from the outputs', as a user wrote it. Any may be null.
+using CustomBackward = std::function<Eagers(const Eagers&)>;
+
 struct TapeNode {
   // What happens to one output's gradient.
   struct Listener {
@@ -25,8 +28,9 @@ struct TapeNode {
   Eagers Backward(const std::shared_ptr<TapeNode>& self, const Eagers& gradients, bool record) const;
 
   const uint64_t order = NextUniqueId();
-  std::shared_ptr<EagerFunction::Derivation> derivation;  // Null for a leaf.
-  std::vector<Edge> inputs;
+  std::shared_ptr<EagerFunction::Derivation> derivation;
+  CustomBackward custom;        // In place of a derivation.
+  RecycledVector<Edge> inputs;  // None for a leaf.
   Eagers saved;
   bool freed = false;
   std::vector<Listener> listeners;
@@ -36,6 +40,11 @@ struct TapeNode {
 const Edge& EdgeOf(const Eager& value);
 bool IsLeaf(const EagerValue& value);
 void KeepGradient(const Eager& value);
+// Null if it has none, or has been cleared without `to_zero`.
+const Eager& GradientOf(const Eager& value);
+void ClearGradient(EagerValue& value, bool to_zero);
+// Records that `outputs` came from `inputs`, in a way that `backward` differentiates.
+void RecordCustom(const Eagers& inputs, const Eagers& outputs, CustomBackward backward);
 // The hook runs until it is emptied.
 std::shared_ptr<GradientHook> AddHook(const Eager& value, GradientHook hook);
 

@@ -50,6 +50,8 @@ def test_gradients_add_up_over_uses_and_passes(eager):
         close(x.gradient(), passes * np.array([8, 18]))
         close(square.gradient(), [4, 4])
     x.clear_gradient()
+    close(x.gradient(), [0, 0])
+    x.clear_gradient(set_to_zero=False)
     assert x.gradient() is None
 
 

@@ -34,7 +34,7 @@ from .backward import gradients
 from .compiler import BuildStrategy, CompiledProgram, ExecutionStrategy, ParallelExecutor
 from .core import CPUPlace, CUDAPlace, LoDTensor, LoDTensorArray, Scope, Tensor
 from .data_feeder import DataFeeder
-from .dygraph import disable_dygraph, enable_dygraph
+from .dygraph import disable_dygraph, enable_dygraph, load_dygraph, save_dygraph
 from .executor import Executor, global_scope, scope_guard
 from .framework import (
     Program,

@@ -144,7 +144,7 @@ class LayerHelper:
             "need_clip": attr.need_clip,
         }
         parameter_class = self.kwargs.get("parameter_class", ParamBase if mode.eager else None)
-        if parameter_class is not None and mode.eager is not False:
+        if parameter_class is not None and (mode.eager is not False or mode.is_tracing()):
             parameter = parameter_class(np.zeros(shape, convert_dtype(dtype)), **options)
             parameter.stop_gradient |= stop_gradient
             with mode.switched(True):

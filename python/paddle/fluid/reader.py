@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
+import numpy as np
+
 from ..batch import batch
 from ..reader.prefetch import Prefetcher, Reader, prefetch
 from . import core
 from .data_feeder import Field, check_field_count, feed_from_samples
-from .framework import Feeder, Variable, as_list, default_main_program
+from .framework import Feeder, VarBase, Variable, as_list, default_main_program, in_dygraph_mode
 
-__all__ = ["DataLoader", "PyReader"]
+__all__ = ["DataLoader", "PyReader", "default_collate_fn"]
 
 _CPU = core.CPUPlace()
 
@@ -33,9 +35,15 @@ class GeneratorLoader:
         return_list: bool = False,
         drop_last: bool = False,
     ) -> None:
-        self._fields = [each if isinstance(each, Field) else Field.of(each) for each in feed_list or ()]
-        if not self._fields:
+        fields = [each if isinstance(each, Field) else Field.of(each) for each in feed_list or ()]
+        if not fields:
             raise ValueError("a loader needs a feed_list: the variables that it feeds")
+        self._prepare(fields, capacity, iterable, return_list, drop_last)
+
+    def _prepare(
+        self, fields: list[Field], capacity: int | None, iterable: bool, return_list: bool, drop_last: bool
+    ) -> None:
+        self._fields = fields
         if capacity is None or capacity < 1:
             raise ValueError(f"capacity, the number of batches to read ahead, must be positive, not {capacity}")
         self._capacity, self._iterable, self._return_list, self._drop_last = capacity, iterable, return_list, drop_last
@@ -53,7 +61,7 @@ class GeneratorLoader:
     def iterable(self) -> bool:
         return self._iterable
 
-    def _set(self, reader: Reader, convert: Callable[..., dict[str, Any]], places: Any) -> GeneratorLoader:
+    def _set(self, reader: Reader, convert: Callable[..., Any], places: Any) -> GeneratorLoader:
         if not callable(reader):
             raise TypeError(f"a loader takes a function that returns a generator, not a {type(reader).__name__}")
         # The thread runs this, and must not keep the loader alive.
@@ -141,7 +149,48 @@ class GeneratorLoader:
         return feed
 
 
+def default_collate_fn(batch: Sequence[Any]) -> list[np.ndarray]:
+    """An array for each field of the samples. A sample that is an array is one field."""
+    samples = [[sample] if isinstance(sample, np.ndarray) else sample for sample in batch]
+    if len(counts := set(map(len, samples))) > 1:
+        raise ValueError(f"the samples of a batch have different numbers of fields: {sorted(counts)}")
+    return [np.stack(column) for column in zip(*samples)]
+
+
+def _tensors_from_batch(fields: Sequence[Field], values: Any, place: Any) -> list[VarBase]:
+    return [VarBase(value) for value in values]
+
+
+class EagerLoader(GeneratorLoader):
+    """Gives a list of eager tensors for each batch, in the types that the generator gave."""
+
+    def __init__(self, capacity: int | None) -> None:
+        self._prepare([], capacity, iterable=True, return_list=True, drop_last=False)
+
+    def set_batch_generator(self, reader: Reader, places: Any = None) -> GeneratorLoader:
+        return self._set(reader, _tensors_from_batch, None)
+
+    def set_sample_list_generator(self, reader: Reader, places: Any = None) -> GeneratorLoader:
+        return self.set_batch_generator(lambda: map(default_collate_fn, reader()))
+
+    def set_sample_generator(
+        self, reader: Reader, batch_size: int, drop_last: bool | None = None, places: Any = None
+    ) -> GeneratorLoader:
+        return self.set_sample_list_generator(batch(reader, batch_size, bool(drop_last)))
+
+    def __iter__(self) -> Iterator[list[Any]]:
+        self._pass = None
+        return prefetch(self._source(), self._capacity)
+
+
 class DataLoader:
+    """Called with a dataset, it gives the loader of `paddle.io`, with Fluid's tensors."""
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Any:
+        from ..io.loader import FluidDataLoader
+
+        return FluidDataLoader(*args, **kwargs)
+
     @staticmethod
     def from_generator(
         feed_list: Iterable[Variable | str] | None = None,
@@ -153,22 +202,12 @@ class DataLoader:
         drop_last: bool = False,
     ) -> GeneratorLoader:
         """A loader that reads `capacity` batches ahead. `drop_last` drops final batches too few for all the places."""
+        if in_dygraph_mode():
+            return EagerLoader(capacity)
         return GeneratorLoader(feed_list, capacity, use_double_buffer, iterable, return_list, drop_last)
 
 
-class PyReader(GeneratorLoader):
-    """A loader under older names."""
-
-    def __init__(
-        self,
-        feed_list: Iterable[Variable | str | Field] | None = None,
-        capacity: int | None = None,
-        use_double_buffer: bool = True,
-        iterable: bool = True,
-        return_list: bool = False,
-    ) -> None:
-        super().__init__(feed_list, capacity, use_double_buffer, iterable, return_list)
-
+class _OlderNames(GeneratorLoader):
     def decorate_sample_generator(
         self, sample_generator: Reader, batch_size: int, drop_last: bool | None = None, places: Any = None
     ) -> None:
@@ -179,3 +218,24 @@ class PyReader(GeneratorLoader):
 
     def decorate_batch_generator(self, reader: Reader, places: Any = None) -> None:
         self.set_batch_generator(reader, places)
+
+
+class _EagerPyReader(EagerLoader, _OlderNames):
+    pass
+
+
+class PyReader(_OlderNames):
+    """A loader under older names."""
+
+    def __new__(cls, feed_list: Any = None, capacity: int | None = None, *args: Any, **kwargs: Any) -> Any:
+        return _EagerPyReader(capacity) if in_dygraph_mode() else super().__new__(cls)
+
+    def __init__(
+        self,
+        feed_list: Iterable[Variable | str | Field] | None = None,
+        capacity: int | None = None,
+        use_double_buffer: bool = True,
+        iterable: bool = True,
+        return_list: bool = False,
+    ) -> None:
+        super().__init__(feed_list, capacity, use_double_buffer, iterable, return_list)

@@ -34,6 +34,7 @@ from .dtypes import (
 )
 from .modes import disable_signal_handler, disable_static, is_grad_enabled, seed, set_grad_enabled
 from .param_attr import ParamAttr
+from .serialization import load, save
 
 __all__ = [
     name

@@ -9,12 +9,16 @@ import multiprocessing.util
 import pickle
 import signal
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from .prefetch import Reader, prefetch
 
 _SAMPLE, _END, _ERROR = range(3)
+END = object()  # What is received from a process that has finished.
+
+# It runs in a child, and makes samples from the requests that the parent sends.
+Service = Callable[[Iterator[Any]], Iterable[Any]]
 
 
 def _sendable(error: BaseException) -> BaseException:
@@ -24,17 +28,24 @@ def _sendable(error: BaseException) -> BaseException:
         return RuntimeError(f"{type(error).__name__}: {error}")
 
 
-def _serve(reader: Reader, capacity: int, pipe: Any, parent_ends: Sequence[Any]) -> None:
+def _requests(pipe: Any) -> Iterator[Any]:
+    with contextlib.suppress(EOFError, ConnectionError):
+        while True:
+            yield pipe.recv()
+
+
+def _serve(service: Service, capacity: int, pipe: Any, parent_ends: Sequence[Any]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which then ends this process.
     for end in parent_ends:
         end.close()  # Or a write would block for ever once the parent has died.
     try:
-        for message in prefetch(reader, capacity, lambda sample: pickle.dumps((_SAMPLE, sample), -1)):
+        samples = service(_requests(pipe))
+        for message in prefetch(lambda: samples, capacity, lambda sample: pickle.dumps((_SAMPLE, sample), -1)):
             pipe.send_bytes(message)
         last: tuple[int, Any] = _END, None
     except BaseException as error:
         last = _ERROR, (_sendable(error), traceback.format_exc())
-    with contextlib.suppress(BrokenPipeError):
+    with contextlib.suppress(ConnectionError):
         pipe.send(last)
 
 
@@ -45,34 +56,55 @@ def _stop(children: dict[Any, Any]) -> None:
         pipe.close()
 
 
+class Processes:
+    """A process for each service, `capacity` samples ahead. They end on `close`, or when this object is dropped."""
+
+    def __init__(self, services: Sequence[Service], capacity: int) -> None:
+        context = multiprocessing.get_context("fork")  # Readers are closures, which cannot be pickled.
+        self._children: dict[Any, Any] = {}
+        # With a priority it also runs at exit, before multiprocessing waits for its children.
+        self.close = multiprocessing.util.Finalize(self, _stop, (self._children,), exitpriority=0)
+        for service in services:
+            pipe, child_end = context.Pipe()
+            with child_end:
+                child = context.Process(target=_serve, args=(service, capacity, child_end, [*self._children, pipe]))
+                child.start()
+            self._children[pipe] = child
+        self.pipes = list(self._children)
+
+    def send(self, pipe: Any, request: Any) -> None:
+        with contextlib.suppress(ConnectionError):  # `receive` tells why that process has ended.
+            pipe.send(request)
+
+    def receive(self, pipe: Any) -> Any:
+        """The next sample of that pipe's process, or END. It raises what the process raised."""
+        child = self._children[pipe]
+        try:
+            kind, value = pipe.recv()
+        except (EOFError, OSError):
+            child.join(1)
+            raise RuntimeError(f"a reader's process died, with exit code {child.exitcode}") from None
+        if kind == _ERROR:
+            raise value[0] from RuntimeError(f"in the reader's process:\n{value[1]}")
+        if kind == _END:
+            child.join(1)  # It flushes what it printed.
+        return END if kind == _END else value
+
+
+def _service_of(reader: Reader) -> Service:
+    return lambda requests: reader()
+
+
 def read_in_processes(readers: Sequence[Reader], capacity: int) -> Iterator[Any]:
     """The samples of all the readers as they arrive. Each runs in its own process, `capacity` samples ahead."""
-    context = multiprocessing.get_context("fork")  # Readers are closures, which cannot be pickled.
-    children: dict[Any, Any] = {}
-    # With a priority it also runs at exit, before multiprocessing waits for its children.
-    stop = multiprocessing.util.Finalize(None, _stop, (children,), exitpriority=0)
+    processes = Processes([_service_of(reader) for reader in readers], capacity)
     try:
-        for reader in readers:
-            pipe, child_end = context.Pipe(duplex=False)
-            with child_end:
-                child = context.Process(target=_serve, args=(reader, capacity, child_end, [*children, pipe]))
-                child.start()
-            children[pipe] = child
-        running = list(children)
+        running = list(processes.pipes)
         while running:
-            ready: list[Any] = multiprocessing.connection.wait(running)
-            for pipe in ready:
-                try:
-                    kind, value = pipe.recv()
-                except (EOFError, OSError):
-                    children[pipe].join(1)
-                    raise RuntimeError(f"a reader's process died, with exit code {children[pipe].exitcode}") from None
-                if kind == _SAMPLE:
-                    yield value
-                elif kind == _END:
+            for pipe in multiprocessing.connection.wait(running):
+                if (sample := processes.receive(pipe)) is END:
                     running.remove(pipe)
-                    children[pipe].join(1)  # It flushes what it printed.
                 else:
-                    raise value[0] from RuntimeError(f"in the reader's process:\n{value[1]}")
+                    yield sample
     finally:
-        stop()
+        processes.close()

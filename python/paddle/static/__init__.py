@@ -35,6 +35,7 @@ from ..tensor.dispatch import Value
 from ..tensor.indexing import assigned
 from . import nn
 from .input import data
+from .input_spec import InputSpec
 from .io import (
     deserialize_persistables,
     deserialize_program,

@@ -9,33 +9,23 @@ from .. import fluid
 from ..fluid import _core
 from ..fluid.executor import global_scope
 from ..fluid.framework import Program, Variable, as_list
+from ..fluid.io.checkpoint import file_place, write_files
 from ..fluid.io.inference_model import exported_program
 from ..fluid.io.variables import PathLike, is_persistable, plain_program
+from ..framework.serialization import check_options
 from ..tensor.dispatch import adopt
 
 # Paddle's options that change only how it writes the same program.
 _SPELLING = ("clip_extra", "legacy_format", "skip_prune_program")
 
 
-def _check_options(function: str, options: dict[str, Any], *known: str) -> None:
-    if unknown := options.keys() - set(known):
-        raise ValueError(f"{function} has no option {unknown.pop()}")
-
-
 def _weights(program: Program) -> list[Any]:
     return [var.desc for var in program.list_vars() if is_persistable(var)]
 
 
-def _folder_and_name(path: PathLike) -> tuple[str, str]:
-    folder, name = os.path.split(path)
-    if not name:
-        raise ValueError(f"the path must end in a file name, as in {os.path.join(folder, 'model')}")
-    return folder, name
-
-
 def normalize_program(program: Program, feed_vars: Any, fetch_vars: Any, **kwargs: Any) -> Program:
     """A copy for inference with only what leads from those feeds to the targets, and with feed and fetch ops."""
-    _check_options("normalize_program", kwargs, "program", *_SPELLING)
+    check_options("normalize_program", kwargs, "program", *_SPELLING)
     feeds = as_list(feed_vars)
     if not all(isinstance(feed, Variable) for feed in feeds):
         raise TypeError("feed_vars must be Variables")
@@ -55,7 +45,7 @@ def serialize_persistables(feed_vars: Any, fetch_vars: Any, executor: Any, **kwa
 
 def save_inference_model(path_prefix: PathLike, feed_vars: Any, fetch_vars: Any, executor: Any, **kwargs: Any) -> None:
     """Saves what leads from those feeds to the targets: both files or neither."""
-    folder, name = _folder_and_name(path_prefix)
+    folder, name = file_place(path_prefix)
     program = normalize_program(kwargs.pop("program", None), feed_vars, fetch_vars, **kwargs)
     description = {f"{name}.pdmodel": program.desc.serialize_to_string()}
     _core.save_files(folder, _weights(program), global_scope(), f"{name}.pdiparams", description)
@@ -82,7 +72,7 @@ def load_inference_model(path_prefix: PathLike | None, executor: Any, **kwargs: 
 
     With `model_filename` and `params_filename` the prefix may be their folder; without a prefix they are bytes.
     """
-    _check_options("load_inference_model", kwargs, "model_filename", "params_filename")
+    check_options("load_inference_model", kwargs, "model_filename", "params_filename")
     model, weights = kwargs.get("model_filename"), kwargs.get("params_filename")
     if path_prefix is None:
         desc, weights, combined = _core.ProgramDesc(model), weights or b"", True
@@ -106,8 +96,7 @@ def load_inference_model(path_prefix: PathLike | None, executor: Any, **kwargs: 
 
 def save_to_file(path: PathLike, content: bytes) -> None:
     """Replaces the file, whole or not at all."""
-    folder, name = _folder_and_name(path)
-    _core.save_files(folder, [], global_scope(), None, {name: content})
+    write_files(path, {"": content})
 
 
 def load_from_file(path: PathLike) -> bytes:
@@ -117,5 +106,5 @@ def load_from_file(path: PathLike) -> bytes:
 
 def save(program: Program, model_path: PathLike, protocol: int = 4, **configs: Any) -> None:
     """Saves the parameters, the optimiser's state and the program. Every Python reads the pickles that it writes."""
-    _check_options("save", configs, "pickle_protocol")
+    check_options("save", configs, "pickle_protocol")
     fluid.save(program, model_path)

@@ -106,8 +106,8 @@ class Tensor(TensorMethods, VarBase):
         self._keep_gradient()
 
     def clear_grad(self) -> None:
-        """Forgets the gradient."""
-        self._set_gradient(None)
+        """Makes the gradient zeros, if there is one."""
+        self.clear_gradient()
 
     def get_tensor(self) -> Any:
         """The LoDTensor that holds the elements."""
@@ -173,6 +173,9 @@ class StaticTensor(TensorMethods, Variable):
             f"{self.name} has no value while the program is being built, so Python cannot branch on it; "
             "use paddle.static.nn.cond or while_loop, or write `is not None`"
         )
+
+
+Tensor._graph_class = StaticTensor
 
 
 class StaticParameter(StaticTensor, Parameter):

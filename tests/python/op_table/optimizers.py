@@ -38,6 +38,12 @@ def adam(p, g, m, v, power1, power2, rate):
     return p - rate * np.sqrt(1 - power2) / (1 - power1) * m / (np.sqrt(v) + 1e-8), m, v, power1 * 0.9, power2 * 0.999
 
 
+def adamw(p, g, m, v, power1, power2, rate, decay=0.3):
+    m, v = 0.9 * m + 0.1 * g, 0.999 * v + 0.001 * g * g
+    direction = m / (1 - power1) / (np.sqrt(v / (1 - power2)) + 0.1)
+    return p - rate * (direction + decay * p), m, v, power1 * 0.9, power2 * 0.999
+
+
 def lamb(p, g, m, v, power1, power2, rate):
     m, v = 0.9 * m + 0.1 * g, 0.999 * v + 0.001 * g * g
     direction = m / (np.sqrt(v) + 1e-6) + 0.01 * p
@@ -86,6 +92,7 @@ def accumulates(count, expect):
 
 MASK = np.array([[True], [False], [True]])
 MOMENTS = {"Moment1": "Moment1Out", "Moment2": "Moment2Out"}
+POWERS = {"Beta1Pow": "Beta1PowOut", "Beta2Pow": "Beta2PowOut"}
 
 
 def split_sequences(x, mask):
@@ -102,7 +109,9 @@ ROWS = [
     rule("lars_momentum", {"Velocity": "VelocityOut"}, lars, mu=0.8, lars_coeff=0.3, lars_weight_decay=0.2),
     rule("adagrad", {"Moment": "MomentOut"}, adagrad),
     rule("decayed_adagrad", {"Moment": "MomentOut"}, lambda *values: adagrad(*values, decay=0.95)),
-    rule("adam", {**MOMENTS, "Beta1Pow": "Beta1PowOut", "Beta2Pow": "Beta2PowOut"}, adam),
+    rule("adam", {**MOMENTS, **POWERS}, adam),
+    rule("adam", {**MOMENTS, **POWERS}, lambda *values: adamw(*values, decay=0), epsilon=0.1, paddle_version=2006002),
+    rule("adamw", {**MOMENTS, **POWERS}, adamw, epsilon=0.1, coeff=0.3),
     rule("lamb", {**MOMENTS, "Beta1Pow": None, "Beta2Pow": None}, lamb),
     rule("adamax", {"Moment": "MomentOut", "InfNorm": "InfNormOut", "Beta1Pow": None}, adamax),
     rule("adadelta", {slot: slot + "Out" for slot in ("AvgSquaredGrad", "AvgSquaredUpdate")}, adadelta, rate=False),

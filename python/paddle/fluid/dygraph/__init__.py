@@ -1,6 +1,9 @@
 """Fluid's eager mode."""
 
 from .base import disable_dygraph, enable_dygraph, enabled, grad, guard, no_grad, to_variable
+from .checkpoint import load_dygraph, save_dygraph
 from .container import *
+from .jit import *
 from .layers import Layer
+from .learning_rate_scheduler import *
 from .nn import *

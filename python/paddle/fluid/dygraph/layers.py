@@ -58,6 +58,8 @@ class Layer:
         raise NotImplementedError(f"{type(self).__name__} defines no forward")
 
     def __call__(self, *inputs: Any, **kwargs: Any) -> Any:
+        if mode.traced_layers is not None:
+            mode.traced_layers[id(self)] = self
         if self.training is _training() and not (self._forward_pre_hooks or self._forward_post_hooks or self._unbuilt):
             return self.forward(*inputs, **kwargs)
         token = mode.training.set(self.training)
@@ -99,6 +101,10 @@ class Layer:
 
     def __setattr__(self, name: str, value: Any) -> None:
         own = vars(self)
+        if mode.is_tracing() and isinstance(value, Variable) and own.get("_buffers", {}).get(name) is not None:
+            if value is not own[name]:
+                own[name].set_value(value)
+            return
         registry = (
             "_parameters" if isinstance(value, Parameter) else "_sub_layers" if isinstance(value, Layer) else None
         )

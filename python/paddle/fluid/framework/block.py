@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
+from .. import _core
 from . import mode
 from .dispatch import fill_if_eager, no_recording
 from .operator import Operator
@@ -130,6 +131,9 @@ class Block:
             self.desc._remove_op(index, index + 1)
             raise
         self.ops.insert(index, op)
+        if mode.traced_layers is not None and (stop_gradient or not _core.gradients_enabled()):
+            for name in filter(self.has_var, op.output_arg_names):
+                self.vars[name].stop_gradient = True
         return op
 
     def append_op(self, *args: Any, **kwargs: Any) -> Operator:

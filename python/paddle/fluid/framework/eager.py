@@ -5,13 +5,14 @@ from __future__ import annotations
 import contextlib
 import copy
 import functools
-from collections.abc import Callable, Iterator, Sequence
+import types
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from .. import _core, core, unique_name
-from . import dispatch
+from . import dispatch, mode
 from .block import Block
 from .defaults import default_main_program, default_startup_program
 from .dtypes import VarType, convert_dtype
@@ -28,10 +29,12 @@ class VarBase(_core.EagerTensor, Variable):
     """An eager tensor with Fluid's operators. Used in a graph, it is captured as a persistable variable."""
 
     _result_class: Any  # Of the results of ops whose first operand this is.
+    _graph_class: Any = Variable  # Of what stands for such a tensor in a trace.
     _is_fluid = True  # Every tensor then keeps its gradient; in Paddle 2 only leaves do.
     _name_stem = "generated_var"
     type = VarType.LOD_TENSOR
-    op = error_clip = None
+    op = error_clip = regularizer = gradient_clip_attr = None
+    optimize_attr: Mapping[str, Any] = types.MappingProxyType({"learning_rate": 1.0})
     is_data = belong_to_optimizer = _starts_constant = False
 
     def __init__(self, value: Any = None, *, name: str | None = None, persistable: bool = False) -> None:
@@ -67,9 +70,23 @@ class VarBase(_core.EagerTensor, Variable):
     def is_leaf(self) -> bool:
         return self._is_leaf()
 
+    @property
+    def trainable(self) -> bool:
+        return not self.stop_gradient
+
+    @trainable.setter
+    def trainable(self, value: bool) -> None:
+        self.stop_gradient = not value
+
     def value(self) -> Any:
         """The core.Variable that holds the elements."""
         return self._variable()
+
+    def _copy_to_numpy(self) -> np.ndarray:
+        # A trace would keep today's value for ever.
+        if mode.eager is False and mode.is_tracing():
+            self._refuse_value()
+        return super()._copy_to_numpy()
 
     def numpy(self) -> np.ndarray:
         return self._copy_to_numpy()
@@ -107,6 +124,11 @@ class VarBase(_core.EagerTensor, Variable):
         self._become(result, not self.persistable)
 
     def set_value(self, value: Any) -> None:
+        if mode.is_tracing():
+            from ..layers import assign
+
+            assign(value, self)
+            return
         array = np.asarray(value.numpy() if isinstance(value, VarBase) else value)
         if list(array.shape) != self.shape or not np.can_cast(array.dtype, convert_dtype(self.dtype), "same_kind"):
             own = f"{convert_dtype(self.dtype)} {self.shape}"
@@ -114,6 +136,10 @@ class VarBase(_core.EagerTensor, Variable):
         self._variable().get_tensor().set(array.astype(convert_dtype(self.dtype), copy=False), core.CPUPlace())
 
     def detach(self) -> Any:
+        if mode.is_tracing():
+            detached = Variable.detach(self)
+            detached.__class__ = self._graph_class
+            return detached
         detached = self._result_class()
         detached._become(self, False)
         return detached
@@ -130,8 +156,8 @@ class VarBase(_core.EagerTensor, Variable):
         return None if found is None else found.numpy()
 
     def clear_gradient(self, set_to_zero: bool = True) -> None:
-        """Forgets the gradient. Reading it afterwards gives None, whatever `set_to_zero` says."""
-        self._set_gradient(None)
+        """Makes the gradient zeros, if there is one; or None."""
+        _core.clear_gradients([self], set_to_zero)
 
     def register_hook(self, hook: Callable[[Any], Any]) -> HookHandle:
         """Calls `hook` with this tensor's gradient. If it returns a tensor, that takes its place."""
@@ -198,14 +224,6 @@ class ParamBase(VarBase, Parameter):
         self.need_clip = settings.get("need_clip", True)
         self.is_distributed = False
 
-    @property
-    def trainable(self) -> bool:
-        return not self.stop_gradient
-
-    @trainable.setter
-    def trainable(self, value: bool) -> None:
-        self.stop_gradient = not value
-
     def _declare(self, block: Block) -> Variable:
         settings = {
             field: getattr(self, field) for field in Parameter._PYTHON_STATE if field not in Variable._PYTHON_STATE
@@ -254,8 +272,15 @@ def grad(
         raise NotImplementedError("only_inputs must be True")
     roots, stopped = as_list(outputs), list(no_grad_vars) if isinstance(no_grad_vars, set) else as_list(no_grad_vars)
     seeds = as_list(grad_outputs) or [None] * len(roots)
-    retain = create_graph if retain_graph is None else retain_graph
-    found = _core.gradients(roots, seeds, as_list(inputs), stopped, retain, create_graph)
+    if mode.is_tracing():
+        from ..backward import gradients
+
+        found: list[Any] = gradients(roots, as_list(inputs), seeds, stopped)
+        for gradient in (each for each in found if each is not None):
+            gradient.__class__, gradient.stop_gradient = roots[0].__class__, not create_graph
+    else:
+        retain = create_graph if retain_graph is None else retain_graph
+        found = _core.gradients(roots, seeds, as_list(inputs), stopped, retain, create_graph)
     for position, gradient in enumerate(found):
         if gradient is None and not allow_unused:
             raise ValueError(f"the outputs do not depend on input {position}; allow_unused=True gives None for it")

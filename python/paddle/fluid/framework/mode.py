@@ -8,9 +8,11 @@ from __future__ import annotations
 import contextlib
 import contextvars
 from collections.abc import Iterator
+from typing import Any
 
 eager: bool | None = None  # The switch.
 training = contextvars.ContextVar("training", default=True)  # That of the innermost Layer that is being called.
+traced_layers: dict[int, Any] | None = None  # While eager code is traced: the layers that it has called, by id.
 
 
 def in_dygraph_mode() -> bool:
@@ -19,6 +21,10 @@ def in_dygraph_mode() -> bool:
 
 def in_dynamic_mode() -> bool:
     return eager is not False
+
+
+def is_tracing() -> bool:
+    return eager is False and traced_layers is not None
 
 
 def switch(to: bool | None) -> bool | None:

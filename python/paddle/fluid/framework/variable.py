@@ -1,10 +1,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from .. import core, unique_name
-from .arithmetic import Arithmetic
+from . import mode
+from .arithmetic import Arithmetic, _apply
 from .dtypes import DTypeLike, VarType, convert_dtype, convert_np_dtype_to_dtype_
 
 if TYPE_CHECKING:
@@ -118,13 +119,35 @@ class Variable(Arithmetic):
     def _set_error_clip(self, error_clip: Any) -> None:
         self.error_clip = error_clip
 
+    def _refuse_value(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise TypeError(
+            f"{self._name} has no value while the program is being built or traced, so Python cannot read it or branch "
+            "on it; use cond or while_loop, of fluid.layers or static.nn, or write `is not None`"
+        )
+
+    def numpy(self) -> Any:
+        self._refuse_value()
+
+    def item(self, *index: int) -> Any:
+        self._refuse_value()
+
+    def __float__(self) -> float:
+        self._refuse_value()
+
+    def __int__(self) -> int:
+        self._refuse_value()
+
+    def detach(self) -> Any:
+        """The same value, through which no gradient passes."""
+        detached = _apply("assign", {"X": self}, {}, self)
+        detached.stop_gradient = True
+        return detached
+
     def __bool__(self) -> bool:
         # Model code writes `if bias:` for `if bias is not None:`. Only a single number could be meant as a condition.
-        if self.dtype == VarType.BOOL or (self.type == VarType.LOD_TENSOR and set(self.shape) == {1}):
-            raise TypeError(
-                f"{self._name} has no value while the program is being built, so Python cannot branch on it; "
-                "use layers.cond or layers.while_loop, or write `is not None`"
-            )
+        sizes = set(self.shape) if self.type == VarType.LOD_TENSOR else {0}
+        if self.dtype == VarType.BOOL or (sizes <= {1, -1} if mode.is_tracing() else sizes == {1}):
+            self._refuse_value()
         return True
 
     def __getitem__(self, key: Any) -> Variable:

@@ -2,7 +2,7 @@
 
 from ...batch import batch
 from ...reader.decorator import *
-from ..reader import DataLoader, PyReader
+from ..reader import DataLoader, PyReader, default_collate_fn
 from .checkpoint import (
     get_program_parameter,
     get_program_persistable_vars,

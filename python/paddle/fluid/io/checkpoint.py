@@ -36,28 +36,49 @@ def _values(variables: Sequence[Variable]) -> State:
     return {name: np.array(tensor) for name, tensor in tensors.items()}
 
 
+def file_place(path: PathLike) -> tuple[str, str]:
+    """The folder and the name, which must not be empty."""
+    folder, name = os.path.split(path)
+    if not name:
+        raise ValueError(f"the path must end in a file name, as in {os.path.join(folder, 'model')}")
+    return folder, name
+
+
+def write_files(path: PathLike, contents: Mapping[str, bytes]) -> None:
+    """Replaces the file at `path` plus each suffix: all of them or none."""
+    folder, name = file_place(path)
+    _core.save_files(folder, [], global_scope(), None, {name + suffix: data for suffix, data in contents.items()})
+
+
 def save(program: Program, model_path: PathLike) -> None:
     """Saves the parameters, all other persistable variables, and the program: all three files or none."""
     program = plain_program(program)
-    folder, name = os.path.split(model_path)
-    if not name:
-        raise ValueError(f"model_path must end in a file name, as in {os.path.join(folder, 'model')}")
     others = list(filter(is_belong_to_optimizer, program.list_vars()))
     contents = [
         dumps(_values(get_program_parameter(program))),
         dumps(_values(others)),
         program.desc.serialize_to_string(),
     ]
-    _core.save_files(
-        folder, [], global_scope(), None, {name + suffix: data for suffix, data in zip(_SUFFIXES, contents)}
-    )
+    write_files(model_path, dict(zip(_SUFFIXES, contents)))
 
 
-def _read_pickle(path: str) -> State:
+def read_dict(path: str) -> dict[str, Any]:
     state = safe_loads(_core.read_file(path), path)
     if not isinstance(state, Mapping):
         raise ValueError(f"{path} holds a {type(state).__name__}, not a dict of arrays")
-    return {name: value for name, value in state.items() if isinstance(value, np.ndarray)}
+    return joined_slices(state)
+
+
+def joined_slices(state: Mapping[str, Any]) -> dict[str, Any]:
+    """Paddle stores an array of over 1 GB in slices, under protocols 2 and 3."""
+    joined = dict(state)
+    for name, parts in joined.pop("UnpackBigParamInfor@@", {}).items():
+        joined[name] = np.concatenate([joined.pop(part) for part in parts["slices"]]).reshape(parts["OriginShape"])
+    return joined
+
+
+def _read_pickle(path: str) -> State:
+    return {name: value for name, value in read_dict(path).items() if isinstance(value, np.ndarray)}
 
 
 def _read_tensor_files(path: str, var_list: Sequence[Variable] | None) -> State:

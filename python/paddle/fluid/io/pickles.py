@@ -10,7 +10,7 @@ import pickle
 import re
 import struct
 from collections.abc import Callable
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -92,9 +92,9 @@ _BasePickler: Any = pickle._Pickler
 
 
 class _Unpickler(_BaseUnpickler):
-    def __init__(self, data: bytes) -> None:
-        super().__init__(io.BytesIO(data), encoding="latin1")
-        self._size = len(data)
+    def __init__(self, file: IO[bytes]) -> None:
+        super().__init__(file, encoding="latin1")
+        self._position = file.tell
         self._tuples: dict[int, tuple[tuple[Any, ...], int, int]] = {}  # By id: itself, its depth and its full size.
 
     def find_class(self, module: str, name: str) -> Any:
@@ -134,7 +134,7 @@ class _Unpickler(_BaseUnpickler):
             return
         parts = [self._tuples.get(id(part), (part, 0, 1)) for part in made]
         depth, size = 1 + max((part[1] for part in parts), default=0), 1 + sum(part[2] for part in parts)
-        if depth > _DEEPEST_TUPLE or size > _DEEPEST_TUPLE * self._size:
+        if depth > _DEEPEST_TUPLE or size > _DEEPEST_TUPLE * self._position():
             raise ValueError("its tuples are nested too deeply")
         self._tuples[id(made)] = made, depth, size
 
@@ -159,15 +159,15 @@ _Unpickler.dispatch = {
 }
 
 
-def safe_loads(data: bytes, source: str | os.PathLike[str]) -> Any:
+def safe_loads(data: bytes | IO[bytes], source: str | os.PathLike[str]) -> Any:
     """The value of a pickle. Raises a ValueError that names `source` unless it is all arrays and plain containers.
 
     Python 2's byte strings become `str`, decoded as Latin-1.
     """
-    if data.startswith(_LFS_POINTER):
+    if isinstance(data, bytes) and data.startswith(_LFS_POINTER):
         raise ValueError(f"cannot load {source}: it is a Git LFS pointer; fetch the file with `git lfs pull`")
     try:
-        return _Unpickler(data).load()
+        return _Unpickler(io.BytesIO(data) if isinstance(data, bytes) else data).load()
     except ValueError as error:
         raise ValueError(f"cannot load {source}: {error}") from None
     except MemoryError:
@@ -194,8 +194,8 @@ class _Pickler(_BasePickler):
     dispatch = {**_BasePickler.dispatch, type(_raw): save_global}
 
 
-def dumps(obj: Any) -> bytes:
-    """Arrays and plain containers in protocol 2, as `safe_loads` and any Python and NumPy read them."""
+def dumps(obj: Any, protocol: int = 2) -> bytes:
+    """Arrays and plain containers, as `safe_loads` and any Python and NumPy read them."""
     file = io.BytesIO()
-    _Pickler(file, protocol=2).dump(obj)
+    _Pickler(file, protocol).dump(obj)
     return file.getvalue()
