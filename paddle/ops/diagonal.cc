@@ -1,6 +1,7 @@
 // The diagonals and triangles of matrices.
 #include "paddle/ops/reduce.h"
 #include "paddle/ops/selection.h"
+#include "paddle/program/generation.h"
 
 namespace oarlock {
 namespace {
@@ -96,7 +97,7 @@ class Trace final : public Op {
   void Infer(Context& c) const override {
     DDim dims = diagonals_.Select(c, c[x_].dims()).dims;
     dims.pop_back();
-    c.Shape(out_, c[x_].type(), dims.size() > 0 ? dims : DDim{1});
+    c.Shape(out_, c[x_].type(), generation_.Result(dims));
   }
 
   void Compute(Context& c) const override {
@@ -115,7 +116,8 @@ class Trace final : public Op {
  private:
   Input x_ = In("Input", kNumbers);
   Output out_ = Out("Out");
-  Diagonals diagonals_{*this, "dim1", -2, "dim2", -1};
+  Generation generation_{*this};
+  Diagonals diagonals_ = generation_.IsSecond() ? Diagonals(*this) : Diagonals(*this, "dim1", -2, "dim2", -1);
 };
 
 class Eye final : public Op {

@@ -1,5 +1,6 @@
 // Finding elements by their values.
 #include <bit>
+#include <charconv>
 #include <unordered_map>
 
 #include "paddle/ops/distinct.h"
@@ -115,11 +116,11 @@ class Test final : public Op {
 
 class AllClose final : public Op {
  public:
-  explicit AllClose(Binder& binder) : Op(binder) {
+  AllClose(Binder& binder, bool each) : Op(binder), each_(each) {
     const Term a = Term::Input(0);
     const Term b = Term::Input(1);
-    const double relative = RealAttr(*this, "rtol", 1e-5F);
-    const double absolute = RealAttr(*this, "atol", 1e-8F);
+    const double relative = Tolerance("rtol", 1e-5F);
+    const double absolute = Tolerance("atol", 1e-8F);
     const Term near = (Abs(a - b) <= absolute + relative * Abs(b)) * Equal(b * 0, 0);
     const Term both_nan = Attr("equal_nan", false) ? Not(Equal(a, a) + Equal(b, b)) : Term(0);
     close_ = Expression(near + Equal(a, b) + both_nan);
@@ -128,19 +129,32 @@ class AllClose final : public Op {
   void Infer(Context& c) const override {
     c.CheckSameType(x_, y_);
     c.CheckShape(y_, c[x_].dims());
-    c.Shape(out_, DType::BOOL, {1});
+    c.Shape(out_, DType::BOOL, each_ ? c[x_].dims() : generation_.Result());
   }
 
   void Compute(Context& c) const override {
+    if (each_) return c.Apply(close_, {{&c[x_]}, {&c[y_]}}, {&c[out_]});
     Temporary close(c, DType::BOOL, c[x_].dims());
     c.Apply(close_, {{&c[x_]}, {&c[y_]}}, {&close});
     ReduceAxes(c, Reduction::kMin, close, AllAxes(close.dims().size()), c[out_]);
   }
 
  private:
+  // Paddle 2 saves it as text.
+  double Tolerance(const char* name, float fallback) {
+    if (!each_ && !generation_.IsSecond()) return RealAttr(*this, name, fallback);
+    const auto text = Attr<std::string>(name, Join({fallback}));
+    double value = 0;
+    const char* end = text.data() + text.size();
+    OARLOCK_CHECK(std::from_chars(text.data(), end, value).ptr == end, name, " is '", text, "', which is no number");
+    return value;
+  }
+
   Input x_ = In("Input", kFloats);
   Input y_ = In("Other", kFloats);
   Output out_ = Out("Out");
+  Generation generation_{*this};
+  bool each_;
   Expression close_;
 };
 
@@ -243,7 +257,8 @@ OARLOCK_REGISTER_OPS {
   Register<Test>("isfinite", "Whether all elements are finite.", finite, true);
   Register<Test>("isinf", "Whether any element is infinite.", Equal(x, x) - finite, false);
   Register<Test>("isnan", "Whether any element is NaN.", Not(Equal(x, x)), false);
-  Register<AllClose>("allclose", "Whether all elements are within atol + rtol * |Other| of Other's.");
+  Register<AllClose>("allclose", "Whether all elements are within atol + rtol * |Other| of Other's.", false);
+  Register<AllClose>("isclose", "Whether each element is within atol + rtol * |Other| of Other's.", true);
   for (const char* type : {"equal_all", "equal_reduce"})
     Register<AllEqual>(type, "Whether the shapes and all elements are equal.");
 }

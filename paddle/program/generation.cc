@@ -20,6 +20,20 @@ bool HasResultWithoutAxes(const OpDesc* op) {
   });
 }
 
+void WrapIfAttributesVary(OpDesc& op) {
+  std::vector<std::string> names;
+  for (const std::string& name : op.AttrNames()) {
+    const AttrType type = op.GetAttrType(name);
+    if (type != AttrType::VAR && type != AttrType::VARS) continue;
+    op.SetInput(name + kAttributeSlot, op.GetAttr(name).strings);
+    op.RemoveAttr(names.emplace_back(name));
+  }
+  if (names.empty()) return;
+  op.SetAttr("wrapped_type", op.Type());
+  op.SetAttr("tensor_attrs", names);
+  op.SetType(kWithTensorAttributes);
+}
+
 }  // namespace
 
 void MarkSecondGeneration(ProgramDesc& program) {
@@ -34,6 +48,9 @@ void MarkSecondGeneration(ProgramDesc& program) {
     version = std::ranges::any_of(ops, HasResultWithoutAxes) ? Generation::kWithoutAxes : Generation::kSecond;
   }
   for (OpDesc* op : ops) op->SetAttr(Generation::kAttr, version);
+  for (size_t id = 0; id < program.Size(); ++id) {
+    for (OpDesc* op : program.MutableBlock(id)->AllOps()) WrapIfAttributesVary(*op);
+  }
 }
 
 }  // namespace oarlock

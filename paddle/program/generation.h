@@ -24,7 +24,11 @@ class Generation {
   int version_;
 };
 
-// Gives the attribute to those ops of a program that Paddle 2 saved.
+// An op whose attribute `axis` is a variable becomes this op, with the variable in the slot axis@VALUE.
+constexpr const char* kWithTensorAttributes = "with_tensor_attributes";
+constexpr const char* kAttributeSlot = "@VALUE";
+
+// For a program that Paddle 2 saved: gives its ops the attribute, and wraps those that need it.
 void MarkSecondGeneration(ProgramDesc& program);
 
 }  // namespace oarlock

@@ -73,6 +73,8 @@ void BindMethods(const py::object& type) {
     }
     return ViewAsNumpy(tensor);
   });
+  // Whether a write through a view would reach nothing else.
+  define("_owns_elements", [](py::handle self) { return Filled(self).OwnsStorageAlone(); });
   // Shares the array's memory, and keeps the array alive.
   define("_borrow", [](py::handle self, const py::array& given) {
     const py::array array = AsDense(given);

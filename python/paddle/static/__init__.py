@@ -31,7 +31,7 @@ from ..fluid.core import Scope
 from ..fluid.optimizer import ExponentialMovingAverage
 from ..missing import explain_missing
 from ..tensor.creation import create_parameter
-from ..tensor.dispatch import Value
+from ..tensor.dispatch import Value, adopt
 from ..tensor.indexing import assigned
 from . import nn
 from .input import data
@@ -54,7 +54,7 @@ from .wrapping import adopted
 append_backward = adopted(fluid.backward.append_backward)
 gradients = adopted(fluid.gradients)
 create_global_var = adopted(layers.create_global_var)
-accuracy, auc, Print = adopted(layers.accuracy), adopted(layers.auc), adopted(layers.Print)
+accuracy, auc = adopted(layers.accuracy), adopted(layers.auc)
 
 
 class Executor(fluid.Executor):
@@ -62,6 +62,23 @@ class Executor(fluid.Executor):
 
     def __init__(self, place: Any = None) -> None:
         super().__init__(get_place(place))
+
+
+def Print(
+    input: Value,
+    first_n: int = -1,
+    message: str | None = None,
+    summarize: int = 20,
+    print_tensor_name: bool = True,
+    print_tensor_type: bool = True,
+    print_tensor_shape: bool = True,
+    print_tensor_layout: bool = True,
+    print_tensor_lod: bool = True,
+    print_phase: str = "both",
+) -> Value:
+    """The input, which is printed whenever it is computed. There is only one layout, so that is not."""
+    shown = print_tensor_name, print_tensor_type, print_tensor_shape, print_tensor_lod
+    return adopt(layers.Print(input, first_n, message, summarize, *shown, print_phase))
 
 
 def setitem(x: Value, index: Any, value: Any) -> Value:

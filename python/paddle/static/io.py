@@ -14,6 +14,7 @@ from ..fluid.io.inference_model import exported_program
 from ..fluid.io.variables import PathLike, is_persistable, plain_program
 from ..framework.serialization import check_options
 from ..tensor.dispatch import adopt
+from .expansion import expand_composed_ops
 
 # Paddle's options that change only how it writes the same program.
 _SPELLING = ("clip_extra", "legacy_format", "skip_prune_program")
@@ -54,6 +55,7 @@ def save_inference_model(path_prefix: PathLike, feed_vars: Any, fetch_vars: Any,
 def _program_of(desc: Any) -> Program:
     program = Program._construct_from_desc(desc)
     adopt(list(program.list_vars()))
+    expand_composed_ops(program)
     return program
 
 

@@ -1,27 +1,31 @@
-"""Subscripts, which read and write as NumPy's do."""
+"""Subscripts. They read and write as NumPy's do, except that numbers apply before tensors of positions."""
 
 from __future__ import annotations
 
+import functools
 import operator
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+from ..fluid import _core
 from ..fluid.framework import Variable, VarType, mode
 from ..fluid.framework.slicing import subscript
 from ..fluid.layers.utils import flatten
 from ..framework import dtypes
 from .creation import clone, to_tensor
-from .dispatch import Value, adopt, call, is_eager
+from .dispatch import Value, adopt, call, eagerly, is_eager
 from .gathering import from_front, gather, gather_nd, index_put, masked_fill, nonzero
 from .manipulation import broadcast_tensors, moveaxis, reshape, slice_op, stack, unbind, unsqueeze
 from .operands import converted, from_array, like, size_arguments, size_of
 from .overwriting import overwrite, refreshed
 
 _END = 2**31 - 1
+_PLAIN_BOUNDS = {int, type(None)}
 
 
-def _item(x: Value, item: Any) -> Any:
+def _item(item: Any, eager: bool) -> Any:
     """One subscript as None, an ellipsis, a slice, a number or a tensor."""
     if item is None or item is Ellipsis or type(item) is int or isinstance(item, slice):
         return item
@@ -34,7 +38,7 @@ def _item(x: Value, item: Any) -> Any:
             array = np.asarray(item)
             if array.size > 0 and array.dtype.kind not in "biu":
                 raise IndexError(f"a subscript takes integers or bools, not {item!r}")
-            return from_array(array, "bool" if array.dtype == bool else "int64", is_eager(x))
+            return from_array(array, "bool" if array.dtype == bool else "int64", eager)
     if item.dtype in dtypes.FLOATS:
         raise IndexError(f"a subscript takes integers or bools, not {dtypes.dtype_name(item.dtype)}")
     return item if item.dtype == dtypes.bool else converted(item, "int64")
@@ -55,9 +59,9 @@ def _bound(value: Any, default: int) -> Any:
 class _Subscript:
     """A key as ranges, which apply first, and tensors of positions on the axes that those leave."""
 
-    def __init__(self, x: Value, key: Any) -> None:
-        items = [_item(x, item) for item in (key if isinstance(key, tuple) else (key,))]
-        self._shape = x.shape
+    def __init__(self, shape: Sequence[int], key: Any, eager: bool = True) -> None:
+        items = [_item(item, eager) for item in (key if isinstance(key, tuple) else (key,))]
+        self._shape = shape
         self.ranges: dict[int, tuple[Any, Any, Any]] = {}
         self.dropped: list[int] = []  # Axes of x.
         self.added: list[int] = []  # These and the following are axes of what the ranges give.
@@ -73,9 +77,9 @@ class _Subscript:
         for item, width in zip(items, widths):
             self._add(item, axis, axis - len(self.dropped) + len(self.added))
             axis += spare if item is Ellipsis else width
-        # The positions' axes stay in their place if no slice comes between them. A number counts as a position.
-        places = [i for i, item in enumerate(items) if isinstance(item, (int, Variable))]
-        self.place = min(self.positions) if self.positions and places[-1] - places[0] < len(places) else 0
+        # The positions' axes stay in their place if no other axis comes between them.
+        first, last = min(self.positions, default=0), max(self.positions, default=0)
+        self.place = first if last - first < len(self.positions) else 0
 
     def _add(self, item: Any, axis: int, new_axis: int) -> None:
         if item is None:
@@ -126,21 +130,22 @@ class _Subscript:
             x = slice_op(x, list(self.ranges), self.dropped, starts=starts, ends=ends, **strides)
         return unsqueeze(x, self.added) if self.added else x
 
-    def write_ranges(self, x: Value, value: Value) -> Value:
-        inputs = {"Input": x, "ValueTensor": value}
-        attrs = {"axes": list(self.ranges), "decrease_axes": self.dropped, "dtype": x.dtype}
+    def arguments(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The inputs and attributes that tell the ranges to get_value and set_value."""
+        inputs: dict[str, Any] = {}
+        attrs = {"axes": list(self.ranges), "decrease_axes": self.dropped}
         for i, name in enumerate(("starts", "ends", "steps")):
             slots, attrs[name] = size_arguments(
                 [each[i] for each in self.ranges.values()], None, f"{name.title()}TensorList"
             )
             inputs.update(slots)
-        # The op counts these among the axes that it has not dropped yet.
-        kept = [axis for axis in range(len(self._shape)) if axis not in self.dropped]
-        before = [new_axis - i for i, new_axis in enumerate(self.added)]
-        attrs["none_axes"] = [
-            i + (kept[count] if count < len(kept) else len(self._shape)) for i, count in enumerate(before)
-        ]
-        return call("set_value", inputs, attrs)
+        # Each new axis comes before one of x's own.
+        kept = [axis for axis in range(len(self._shape) + 1) if axis not in self.dropped]
+        return inputs, {**attrs, "none_axes": [kept[new_axis - i] for i, new_axis in enumerate(self.added)]}
+
+    def write_ranges(self, x: Value, value: Value) -> Value:
+        inputs, attrs = self.arguments()
+        return call("set_value", {"Input": x, "ValueTensor": value, **inputs}, {**attrs, "dtype": x.dtype})
 
     def read_positions(self, x: Value) -> Value:
         axes, positions = list(self.positions), list(self.positions.values())
@@ -161,17 +166,42 @@ class _Subscript:
         return moveaxis(index_put(moveaxis(x, axes, front), positions, value), front, axes)
 
 
+def _plain(key: Any) -> Any:
+    """A key of Python's numbers and slices in a form that can be hashed; None for any other."""
+    items = []
+    for item in key if type(key) is tuple else (key,):
+        if type(item) is slice:
+            item = item.start, item.stop, item.step
+            if not _PLAIN_BOUNDS.issuperset(map(type, item)):
+                return None
+        elif type(item) is not int and item is not None and item is not Ellipsis:
+            return None
+        items.append(item)
+    return tuple(items)
+
+
+@functools.lru_cache(maxsize=1024)
+def _reader(plain: Any, rank: int) -> Callable[[Value], Value]:
+    """Reads that key from eager tensors of that rank."""
+    key = tuple(slice(*item) if type(item) is tuple else item for item in plain)
+    return eagerly("get_value", "Input", attrs=_Subscript([-1] * rank, key).arguments()[1])
+
+
 def getitem(x: Value, key: Any) -> Value:
     """x[key]. Writes to the result of ranges alone reach x too."""
+    if is_eager(x) and (plain := _plain(key)) is not None:
+        result = _reader(plain, x.ndim)(x)
+        result._part_of = x, key
+        return result
     if x.type == VarType.LOD_TENSOR_ARRAY:
         with mode.switched(False):
             return adopt(subscript(x, key))
-    parts = _Subscript(x, key)
+    parts = _Subscript(x.shape, key, is_eager(x))
     result = parts.read_ranges(x)
     if parts.positions:
         return parts.read_positions(result)
     result = clone(x) if result is x else result
-    if is_eager(result) and not any(isinstance(each, Variable) for each in (key if isinstance(key, tuple) else (key,))):
+    if is_eager(result):
         result._part_of = x, key
     return result
 
@@ -181,7 +211,7 @@ def assigned(x: Value, key: Any, value: Any) -> Value:
     value = like(value, x)
     if _is_mask(key) and not value.shape and list(key.shape) == list(x.shape):
         return masked_fill(x, key, value)
-    parts = _Subscript(x, key)
+    parts = _Subscript(x.shape, key, is_eager(x))
     if parts.positions:
         value = parts.write_positions(parts.read_ranges(x), value)
         if not parts.ranges and not parts.added:
@@ -191,4 +221,10 @@ def assigned(x: Value, key: Any, value: Any) -> Value:
 
 def setitem(x: Value, key: Any, value: Any) -> None:
     """x[key] = value."""
+    if is_eager(x) and _plain(key) is not None and getattr(x, "_part_of", None) is None and x._owns_elements():
+        value = like(value, x)
+        if is_eager(value) and not (_core.gradients_enabled() and not (x.stop_gradient and value.stop_gradient)):
+            # Nothing else can see the elements, so a loop of assignments need not copy them each time.
+            x._view_as_numpy()[key] = value._copy_to_numpy()
+            return
     overwrite(x, assigned(refreshed(x), key, value))

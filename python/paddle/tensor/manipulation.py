@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from ..fluid.framework import Variable, VarType, as_list, mode
+from ..fluid.framework import Variable, VarType, as_list, convert_dtype, mode
 from ..fluid.framework.slicing import range_arguments
+from ..framework.dtypes import as_dtype
 from .dispatch import PADDLE2, Value, call, call_many, is_eager
-from .operands import axes_of, axis_of, converted, known, number, size_arguments, sizes_of
+from .operands import axes_of, axis_of, converted, from_array, known, number, size_arguments, sizes_of
 
 __all__ = [
     "atleast_1d",
@@ -57,10 +58,7 @@ def view(x: Value, shape_or_dtype: Any, name: str | None = None) -> Value:
     """`reshape`; or for a type, the same bytes read as that."""
     if isinstance(shape_or_dtype, (list, tuple)):
         return reshape(x, shape_or_dtype)
-    from ..fluid.framework import convert_dtype
-    from .creation import to_tensor
-
-    return to_tensor(x.numpy().view(convert_dtype(shape_or_dtype)))
+    return from_array(x.numpy().view(convert_dtype(as_dtype(shape_or_dtype))), shape_or_dtype, True)
 
 
 def view_as(x: Value, other: Value, name: str | None = None) -> Value:

@@ -9,9 +9,9 @@ from ..fluid.framework import DTypeLike, Variable, as_list
 from ..framework import dtypes
 from .creation import arange, clone
 from .dispatch import PADDLE2, Value, call, call_many, composed
-from .elementwise import abs, add, equal, isinf, isnan, multiply, power, subtract
+from .elementwise import abs, add, equal, isnan, multiply, power, subtract
 from .gathering import masked_fill
-from .manipulation import concat, flatten, slice_op, unsqueeze
+from .manipulation import broadcast_tensors, concat, flatten, slice_op, stack, unsqueeze
 from .operands import as_floats, axis_of, converted, like, promoted
 from .overwriting import overwrite
 from .stat import all, sum
@@ -153,8 +153,6 @@ def ldexp(x: Value, y: Value, name: str | None = None) -> Value:
 
 def logaddexp(x: Value, y: Value, name: str | None = None) -> Value:
     """log(e^x + e^y), without overflow."""
-    from .manipulation import broadcast_tensors, stack
-
     return stack(broadcast_tensors(promoted(x, y))).logsumexp(0)
 
 
@@ -165,6 +163,7 @@ def gcd(x: Value, y: Value, name: str | None = None) -> Value:
 
 def lcm(x: Value, y: Value, name: str | None = None) -> Value:
     """The least common multiple."""
+    x, y = promoted(x, y)
     return abs(x) // gcd(x, y).clip(1) * abs(y)
 
 
@@ -187,9 +186,9 @@ def isclose(
     x: Value, y: Value, rtol: float = 1e-05, atol: float = 1e-08, equal_nan: bool = False, name: str | None = None
 ) -> Value:
     """Whether each element is within atol + rtol * |y| of y's."""
-    # Not `equal`, which allows a difference.
-    result = ((abs(subtract(x, y)) <= abs(y) * rtol + atol) & ~isinf(y)) | (isinf(y) & equal(x, y))
-    return result | (isnan(x) & isnan(y)) if equal_nan else result
+    x, y = map(as_floats, promoted(x, y))
+    inputs = dict(zip(("Input", "Other"), (x, y) if x.shape == y.shape else broadcast_tensors([x, y])))
+    return call("isclose", inputs, {"rtol": str(rtol), "atol": str(atol), "equal_nan": equal_nan, **PADDLE2})
 
 
 def allclose(

@@ -35,7 +35,7 @@ def refreshed(x: Value) -> Value:
     """x, after it has caught up with the tensor of which it is a part."""
     if (part_of := getattr(x, "_part_of", None)) is not None and is_eager(x):
         whole, key = part_of
-        x._become(refreshed(whole)[key], False)
+        x._become(refreshed(whole)[key], not x.stop_gradient and _core.gradients_enabled())
     return x
 
 

@@ -9,11 +9,11 @@ from typing import Any
 from ..fluid.framework import DTypeLike, mode
 from ..fluid.framework.eager import VarBase
 from ..framework import dtypes
-from .creation import zeros
+from .creation import full, ones_like, zeros
 from .dispatch import PADDLE2, Value, call, composed, eagerly
 from .elementwise import isnan, square, subtract
 from .gathering import masked_fill, scatter_nd_add, take_along_axis, where
-from .manipulation import flatten, moveaxis, reshape, squeeze, stack, unsqueeze
+from .manipulation import concat, flatten, moveaxis, reshape, squeeze, stack, unsqueeze
 from .operands import as_floats, axes_of, converted, known, like, product_of, sizes_of
 from .search import sort
 
@@ -169,9 +169,6 @@ def nanmedian(x: Value, axis: Any = None, keepdim: bool = False, name: str | Non
 @composed
 def bincount(x: Value, weights: Value = None, minlength: int = 0, name: str | None = None) -> Value:
     """How often each integer from 0 up appears, or the sum of its weights."""
-    from .creation import full, ones_like
-    from .manipulation import concat
-
     if len(x.shape) != 1 or x.dtype not in dtypes.INTEGERS:
         raise TypeError(f"bincount takes a vector of integers, not {dtypes.dtype_name(x.dtype)} {list(x.shape)}")
     weights = ones_like(x, "int64") if weights is None else weights

@@ -121,6 +121,14 @@ ROWS = [
     Row("equal_reduce", {"X": SIGNED, "Y": -SIGNED}, lambda x, y: np.array([np.array_equal(x, y)])),
     Row("fill", {}, lambda: np.array([[1], [2]]), {"value": [1.0, 2.0], "shape": [2, 1], "dtype": 3}),
     Row("fill_zeros_like2", {"X": SIGNED}, lambda x: np.zeros(x.shape, "int32"), {"dtype": 2}),
+    Row(
+        "isclose",
+        {"Input": np.array([1.0, 2]), "Other": np.array([1.05, 3])},
+        lambda x, y: np.isclose(x, y, 0.1),
+        {"rtol": "0.1", **V2},
+        no_gradient=True,
+    ),
+    Row("trace", {"Input": normal(3, 4)}, lambda x: np.trace(x, 1), {"offset": 1, **V2}, batch=()),
     # Reductions
     unary("reduce_sum", np.sum, attrs={"reduce_all": True, **V2}),
     Row("reduce_sum", {"X": MASK}, lambda x: x.sum(1), {"dim": [1], **V2}),
@@ -253,3 +261,6 @@ ROWS = [
         bad=[({"num_samples": 2}, "only 1 weights")],
     ),
 ]
+
+# Its test is in test_static.py.
+TESTED_IN_PROGRAMS = ["with_tensor_attributes"]
