@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import weakref
 
 import numpy as np
 import pytest
@@ -17,7 +18,7 @@ def test_fluid_programs_do_not_import_paddle_2():
 
 
 def test_a_missing_name_says_so():
-    for module in (paddle, paddle.linalg, paddle.static, paddle.static.nn):
+    for module in (paddle, paddle.linalg, paddle.static, paddle.static.nn, paddle.fluid, paddle.fluid.layers):
         with pytest.raises(AttributeError, match="Oarlock does not have .*polar"):
             _ = module.polar
 
@@ -75,6 +76,22 @@ def test_writes_to_a_slice_reach_the_whole():
     x[0][1:].add_(paddle.ones([2]))
     x[:, 1] += 4
     assert x.tolist() == [[0, 5, 1], [7, 4, 1]]
+
+
+def test_a_slice_does_not_keep_the_whole_alive():
+    x = paddle.zeros([2, 2, 2])
+    x[0][1][1] = 3
+    whole, part = weakref.ref(x), x[..., 1]
+    assert x.sum().item() == 3
+    del x
+    part[1] = 1
+    assert whole() is None and part.tolist() == [[0, 3], [1, 1]]
+
+
+def test_jacobian_and_hessian():
+    x = paddle.to_tensor([1.0, 2.0], stop_gradient=False)
+    assert paddle.autograd.jacobian(x * x[0], x)[:].tolist() == [[2, 0], [2, 1]]
+    assert paddle.autograd.hessian(x[0] * x[1] ** 2, x)[:].tolist() == [[0, 4], [4, 2]]
 
 
 def test_gradients_pass_through_writes():

@@ -8,9 +8,10 @@ from ..fluid import _core
 from ..fluid.framework import as_list
 from ..framework import enable_grad, grad, is_grad_enabled, no_grad, set_grad_enabled
 from ..missing import explain_missing
+from .derivatives import hessian, jacobian
 from .py_layer import PyLayer, PyLayerContext
 
-__all__ = ["PyLayer", "PyLayerContext", "backward"]
+__all__ = ["PyLayer", "PyLayerContext", "backward", "hessian", "jacobian"]
 __getattr__ = explain_missing(__name__)
 
 

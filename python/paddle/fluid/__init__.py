@@ -1,5 +1,6 @@
 """Static graphs: layers build a Program, and an Executor runs it."""
 
+from ..missing import explain_missing
 from . import (
     average,
     backward,
@@ -57,3 +58,5 @@ from .io import load, load_program_state, save, set_program_state
 from .lod_tensor import create_lod_tensor, create_random_int_lodtensor
 from .param_attr import ParamAttr, WeightNormParamAttr
 from .transpiler import memory_optimize, release_memory
+
+__getattr__ = explain_missing(__name__)

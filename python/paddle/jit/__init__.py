@@ -1,5 +1,6 @@
 """Eager code as programs: to run it faster, and to save it."""
 
+from ..missing import explain_missing
 from .files import load, save
 from .static_function import (
     StaticFunction,
@@ -23,3 +24,5 @@ __all__ = [
     "set_verbosity",
     "to_static",
 ]
+
+__getattr__ = explain_missing(__name__)

@@ -10,6 +10,14 @@ from ..fluid.framework import Block, Operator, Program, as_list, program_guard
 from ..tensor import linalg
 
 
+def _empty(whole: Any, each: Any, listed: list[int], dtype: int) -> Any:
+    return tensor.empty(whole if whole is not None else as_list(each) or listed, dtype)
+
+
+def _matrix_rank(x: Any, given: Any, usual: bool, number: float, hermitian: bool) -> Any:
+    return linalg.matrix_rank(x, None if usual else number if given is None else given, hermitian)
+
+
 def _nanmedian(x: Any, axis: list[int], keepdim: bool) -> Any:
     return tensor.nanmedian(x, axis or None, keepdim)
 
@@ -18,14 +26,17 @@ def _nanmedian(x: Any, axis: list[int], keepdim: bool) -> Any:
 _FUNCTIONS: dict[str, tuple[Callable[..., Any], str, str]] = {
     "bincount": (tensor.bincount, "X Weights minlength", "Out"),
     "cholesky_solve": (linalg.cholesky_solve, "X Y upper", "Out"),
+    "conj": (tensor.clone, "X", "Out"),
     "diag_v2": (tensor.diag, "X offset padding_value", "Out"),
     "eigvalsh": (linalg.eigvalsh, "X UPLO", "Eigenvalues"),
     "einsum": (lambda equation, operands: tensor.einsum(equation, *as_list(operands)), "equation Operands", "Out"),
+    "empty": (_empty, "ShapeTensor ShapeTensorList shape dtype", "Out"),
     "histogram": (tensor.histogram, "X bins min max", "Out"),
     "index_add": (tensor.index_add, "X Index axis AddValue", "Out"),
     "kthvalue": (tensor.kthvalue, "X k axis keepdim", "Out Indices"),
     "logspace": (tensor.logspace, "Start Stop Num Base dtype", "Out"),
     "matrix_power": (linalg.matrix_power, "X n", "Out"),
+    "matrix_rank": (_matrix_rank, "X TolTensor use_default_tol tol hermitian", "Out"),
     "mode": (tensor.mode, "X axis keepdim", "Out Indices"),
     "multi_dot": (linalg.multi_dot, "X", "Out"),
     "mv": (tensor.mv, "X Vec", "Out"),

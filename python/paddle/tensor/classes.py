@@ -11,6 +11,7 @@ from ..fluid import _core, core
 from ..fluid.framework import Parameter, Variable
 from ..fluid.framework.eager import ParamBase, VarBase
 from ..framework import dtypes
+from .parts import Link, link
 from .printing import tensor_to_string
 
 
@@ -62,7 +63,7 @@ class Tensor(TensorMethods, VarBase):
 
     _is_fluid = False
     _name_stem = "generated_tensor"
-    _part_of: tuple[Any, Any] | None = None  # The tensor and subscript that gave it; writes go there too.
+    _part_of: Link | None = None
     place = _Place()
 
     @property
@@ -86,10 +87,10 @@ class Tensor(TensorMethods, VarBase):
         return math.prod(self.shape)
 
     def detach(self) -> Any:
-        """The same elements, without a gradient. Writes to a parameter's reach the parameter."""
+        """The same elements, without a gradient. Writes to those of a leaf reach the leaf."""
         detached = super().detach()
-        if self.persistable:
-            detached._part_of = self, Ellipsis
+        if self.is_leaf:
+            detached._part_of = link(self, Ellipsis)
         return detached
 
     def detach_(self) -> Tensor:
@@ -169,6 +170,9 @@ class StaticTensor(TensorMethods, Variable):
         return len(self.shape)
 
     def __bool__(self) -> bool:
+        # As in Fluid, `if bias:` may stand for `if bias is not None:`.
+        if self.dtype != dtypes.bool and max(self.shape, default=1) > 1:
+            return True
         raise TypeError(
             f"{self.name} has no value while the program is being built, so Python cannot branch on it; "
             "use paddle.static.nn.cond or while_loop, or write `is not None`"

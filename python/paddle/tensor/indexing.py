@@ -20,6 +20,7 @@ from .gathering import from_front, gather, gather_nd, index_put, masked_fill, no
 from .manipulation import broadcast_tensors, moveaxis, reshape, slice_op, stack, unbind, unsqueeze
 from .operands import converted, from_array, like, size_arguments, size_of
 from .overwriting import overwrite, refreshed
+from .parts import link, whole_and_key
 
 _END = 2**31 - 1
 _PLAIN_BOUNDS = {int, type(None)}
@@ -191,7 +192,7 @@ def getitem(x: Value, key: Any) -> Value:
     """x[key]. Writes to the result of ranges alone reach x too."""
     if is_eager(x) and (plain := _plain(key)) is not None:
         result = _reader(plain, x.ndim)(x)
-        result._part_of = x, key
+        result._part_of = link(x, key)
         return result
     if x.type == VarType.LOD_TENSOR_ARRAY:
         with mode.switched(False):
@@ -202,7 +203,7 @@ def getitem(x: Value, key: Any) -> Value:
         return parts.read_positions(result)
     result = clone(x) if result is x else result
     if is_eager(result):
-        result._part_of = x, key
+        result._part_of = link(x, key)
     return result
 
 
@@ -221,7 +222,7 @@ def assigned(x: Value, key: Any, value: Any) -> Value:
 
 def setitem(x: Value, key: Any, value: Any) -> None:
     """x[key] = value."""
-    if is_eager(x) and _plain(key) is not None and getattr(x, "_part_of", None) is None and x._owns_elements():
+    if is_eager(x) and _plain(key) is not None and whole_and_key(x) is None and x._owns_elements():
         value = like(value, x)
         if is_eager(value) and not (_core.gradients_enabled() and not (x.stop_gradient and value.stop_gradient)):
             # Nothing else can see the elements, so a loop of assignments need not copy them each time.

@@ -11,6 +11,7 @@ from .dispatch import Value, composed, is_eager
 from .indexing import assigned
 from .operands import like, sizes_of
 from .overwriting import in_place, overwrite, refreshed
+from .parts import whole_and_key
 
 _KEEPING_SHAPE = {
     creation: "cast tril triu",
@@ -43,7 +44,7 @@ def where_(condition: Value, x: Any = None, y: Any = None, name: str | None = No
 
 def refill(x: Value, value: Value) -> Value:
     """Gives x new elements. A leaf stays one, since its earlier value does not count."""
-    if is_eager(x) and is_eager(value) and x.is_leaf and getattr(x, "_part_of", None) is None:
+    if is_eager(x) and is_eager(value) and x.is_leaf and whole_and_key(x) is None:
         x._become(value, False)
         return x
     return overwrite(x, assigned(x, Ellipsis, value))

@@ -10,6 +10,7 @@ from ..fluid import _core, layers
 from ..fluid.framework import mode
 from ..fluid.framework.dispatch import no_recording
 from .dispatch import Value, is_eager
+from .parts import whole_and_key
 
 
 def overwrite(x: Value, result: Value) -> Value:
@@ -24,8 +25,9 @@ def overwrite(x: Value, result: Value) -> Value:
     if recording and trainable_leaf:
         raise ValueError(f"{x.name} is a leaf that needs a gradient, so it can be changed in place only under no_grad")
     x._become(result, recording and not (x.persistable and result.stop_gradient))
-    if (part_of := getattr(x, "_part_of", None)) is not None:
+    if (part_of := whole_and_key(x)) is not None:
         whole, key = part_of
+        # Only `detach` gives a part without a gradient of a leaf that has one.
         with no_recording(x.stop_gradient and whole.is_leaf):
             whole[key] = x
     return x
@@ -33,7 +35,7 @@ def overwrite(x: Value, result: Value) -> Value:
 
 def refreshed(x: Value) -> Value:
     """x, after it has caught up with the tensor of which it is a part."""
-    if (part_of := getattr(x, "_part_of", None)) is not None and is_eager(x):
+    if (part_of := whole_and_key(x)) is not None and is_eager(x):
         whole, key = part_of
         x._become(refreshed(whole)[key], not x.stop_gradient and _core.gradients_enabled())
     return x

@@ -8,7 +8,7 @@ TESTED_IN_PROGRAMS = ["cholesky", "eigh", "svd"]
 
 
 def regular(*stack):
-    return normal(*stack, 3, 3) + 3 * np.eye(3)
+    return normal(*stack, 3, 3) / 3 + 3 * np.eye(3)
 
 
 ROWS = [

@@ -1,5 +1,6 @@
 """Fluid's eager mode."""
 
+from ...missing import explain_missing
 from .base import disable_dygraph, enable_dygraph, enabled, grad, guard, no_grad, to_variable
 from .checkpoint import load_dygraph, save_dygraph
 from .container import *
@@ -7,3 +8,5 @@ from .jit import *
 from .layers import Layer
 from .learning_rate_scheduler import *
 from .nn import *
+
+__getattr__ = explain_missing(__name__)

@@ -1,5 +1,6 @@
 """Functions that add ops to the default program. Each module lists its own in `__all__`."""
 
+from ...missing import explain_missing
 from .. import core
 from ..framework import Variable
 from . import nn
@@ -15,3 +16,5 @@ from .recurrent import *
 from .rnn import *
 from .sequence_lod import *
 from .tensor import *
+
+__getattr__ = explain_missing(__name__)
