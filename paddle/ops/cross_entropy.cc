@@ -4,6 +4,7 @@
 #include "paddle/device/labels.h"
 #include "paddle/ops/losses.h"
 #include "paddle/program/binder.h"
+#include "paddle/program/generation.h"
 
 namespace oarlock {
 namespace {
@@ -288,8 +289,8 @@ class NegativeLogLikelihood final : public Labelled {
     CheckHardLabels(c, c[x_].dims());
     c.CheckSameType(x_, weight_);
     c.CheckShape(weight_, {c[x_].dims()[1]});
-    c.Shape(out_, c[x_].type(), reduction_ == kNone ? c[label_].dims() : DDim{1});
-    c.Shape(total_, c[x_].type(), {1});
+    c.Shape(out_, c[x_].type(), reduction_ == kNone ? c[label_].dims() : generation_.Result());
+    c.Shape(total_, c[x_].type(), generation_.Result());
   }
 
   void Compute(Context& c) const override {
@@ -322,6 +323,7 @@ class NegativeLogLikelihood final : public Labelled {
   Output out_ = Out("Out");
   Output total_ = Out("Total_weight");
   int reduction_ = Choice("reduction", "mean", {"none", "sum", "mean"});
+  Generation generation_{*this};
   Expression counted_;
   Expression product_ = Term::Input(0) * Term::Input(1);
   Expression mean_ = Term::Input(0) / Select(Term::Input(1), Term::Input(1), 1);

@@ -2,6 +2,7 @@
 #include "paddle/ops/losses.h"
 
 #include "paddle/device/formula.h"
+#include "paddle/program/generation.h"
 
 namespace oarlock {
 namespace {
@@ -28,7 +29,10 @@ class FormulaLoss : public Op {
 
   // For a formula that would differentiate wrongly where its pieces meet, or slowly.
   void Slope(const Term& trained, const Term& slope) { slopes_[trained.input()] = slope; }
-  void Reduce(Total total) { total_ = total; }
+  void Reduce(Total total, const DDim& single = {1}) {
+    total_ = total;
+    single_ = single;
+  }
   // Divides the losses by the sum of `counted`, unless that is 0.
   void Normalize(const Term& counted) { counted_ = counted; }
 
@@ -42,7 +46,7 @@ class FormulaLoss : public Op {
     if (total_ == kEach) return void(c.ShapeLike(out_, first));
     c.CheckRankAtLeast(kFirst, 1);
     if (total_ == kRowSums) return void(c.ShapeLike(out_, first).Resize({first.dims()[0], 1}));
-    c.Shape(out_, first.type(), {1});
+    c.Shape(out_, first.type(), single_);
   }
 
   void Compute(Context& c) const override {
@@ -111,6 +115,7 @@ class FormulaLoss : public Op {
 
   std::map<int, std::optional<Term>> slopes_;  // By input.
   Total total_ = kEach;
+  DDim single_;  // The shape of a total of all.
   std::optional<Expression> counted_;
   Output out_;
   Expression loss_;
@@ -180,7 +185,7 @@ Term KullbackLeibler(FormulaLoss& op) {
   const Term target = op.Given("Target");
   constexpr FormulaLoss::Total kTotals[] = {FormulaLoss::kEach, FormulaLoss::kSum, FormulaLoss::kMean,
                                             FormulaLoss::kBatchMean};
-  op.Reduce(kTotals[op.Choice("reduction", "mean", {"none", "sum", "mean", "batchmean"})]);
+  op.Reduce(kTotals[op.Choice("reduction", "mean", {"none", "sum", "mean", "batchmean"})], Generation(op).Result());
   return Select(target <= 0, 0, target * (Log(target) - x));
 }
 

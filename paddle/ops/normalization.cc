@@ -343,6 +343,7 @@ void Define(const std::string& type, const char* summary) {
 
 OARLOCK_REGISTER_OPS {
   Define<BatchNorm>("batch_norm", "Normalises each channel over the batch, and keeps moving statistics for testing.");
+  Define<BatchNorm>("sync_batch_norm", "batch_norm across processes, of which there is one.");
   Define<LayerNorm>("layer_norm", "Normalises over the axes from begin_norm_axis on.");
   Define<GroupNorm>("group_norm", "Normalises each group of channels of each sample.");
   Define<InstanceNorm>("instance_norm", "Normalises each channel of each sample.");

@@ -2,6 +2,7 @@
 #include "paddle/device/pooling.h"
 
 #include "paddle/ops/windows.h"
+#include "paddle/program/generation.h"
 
 namespace oarlock {
 namespace {
@@ -35,7 +36,21 @@ class Pooled : public Op {
     pooling.output = upstream_ ? &c[upstream_] : &c[out_];
     pooling.positions = mask_ ? c.IfWanted(mask_) : nullptr;
     pooling.input_gradient = upstream_ ? &c[out_] : nullptr;
+    const std::vector<Rescaling> rescalings = Rescalings(c);
+    std::optional<Temporary> scaled;
+    const auto rescale = [&](const Tensor& from, Tensor& to) {
+      for (const Rescaling& each : rescalings) {
+        const Temporary factors(c, DType::FP64, {std::ssize(each.factors)});
+        c.device().Upload(each.factors.data(), factors.raw(), Bytes(factors));
+        c.Apply(product_, {{&each == rescalings.data() ? &from : &to}, {&factors, each.axis}}, {&to});
+      }
+    };
+    if (upstream_ && !rescalings.empty()) {
+      pooling.output = &scaled.emplace(c, c[x_].type(), dims);
+      rescale(c[upstream_], *scaled);
+    }
     c.device().Run(pooling);
+    if (!upstream_) rescale(c[out_], c[out_]);
   }
 
   void Gradient(Backward& b) const final {
@@ -51,9 +66,17 @@ class Pooled : public Op {
   // Checks X, and turns its shape into the result's.
   virtual Pooling Describe(const Context& c, DDim& dims) const = 0;
 
+  // A factor for each place of the result on one axis.
+  struct Rescaling {
+    int axis;
+    std::vector<double> factors;
+  };
+  virtual std::vector<Rescaling> Rescalings(const Context& /*c*/) const { return {}; }
+
   Input x_ = In("X", kReals);
   Input upstream_, values_;
   Output out_, mask_;
+  Expression product_ = Term::Input(0) * Term::Input(1);
 };
 
 class Pool final : public Pooled {
@@ -70,6 +93,8 @@ class Pool final : public Pooled {
       kind_ = exclusive ? Pooling::kMeanInside : Pooling::kMeanOfTaps;
     }
     ceil_ = Attr("ceil_mode", false);
+    counts_to_padding_ =
+        Generation(*this).IsSecond() && ceil_ && kind_ == Pooling::kMeanOfTaps && !global_ && !adaptive_;
     channels_last_ = ChannelsLast(*this, "data_format", axes == 2 ? "NCHW" : "NCDHW");
   }
 
@@ -99,12 +124,27 @@ class Pool final : public Pooled {
     return pooling;
   }
 
+  std::vector<Rescaling> Rescalings(const Context& c) const override {
+    std::vector<Rescaling> rescalings;
+    for (int i = 0; counts_to_padding_ && i < std::ssize(sizes_); ++i) {
+      const int axis = i + (channels_last_ ? 1 : 2);
+      const Window window = sliding_.Over(i, c[x_].dims()[axis], sizes_[i], 1, true);
+      const auto [before, after] = sliding_.PaddingOf(i, window.size, window.taps);
+      const int64_t counted = window.size + after - window.At(window.places - 1, 0);
+      if (counted <= 0 || counted >= window.taps) continue;
+      rescalings.push_back({axis, std::vector<double>(window.places, 1)});
+      rescalings.back().factors.back() = static_cast<double>(window.taps) / static_cast<double>(counted);
+    }
+    return rescalings;
+  }
+
   Sliding sliding_;
   std::vector<int> sizes_;
   Pooling::Kind kind_ = Pooling::kMax;
   bool global_ = Attr("global_pooling", false);
   bool adaptive_ = Attr("adaptive", false);
   bool ceil_ = false;
+  bool counts_to_padding_ = false;  // In Paddle 2, a mean's count leaves out what a last window has past the padding.
   bool channels_last_ = false;
 };
 

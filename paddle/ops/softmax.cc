@@ -1,38 +1,97 @@
-#include "paddle/ops/ops.h"
+#include <numeric>
+
+#include "paddle/ops/random.h"
 
 namespace oarlock {
 namespace {
 
-class SoftmaxOp final : public Op {
+class SoftmaxOp : public Op {
  public:
   SoftmaxOp(Binder& binder, bool logarithm) : Op(binder), logarithm_(logarithm) {}
 
   void Infer(Context& c) const override {
-    CheckedAxis(axis_, c[x_].dims().size());
+    Axis(c);
     c.ShapeLike(out_, c[x_]);
   }
 
-  void Compute(Context& c) const override {
-    const DDim& dims = c[x_].dims();
-    const int axis = CheckedAxis(axis_, dims.size());
+  void Compute(Context& c) const override { Normalize(c, c[x_], c[out_]); }
+  void Gradient(Backward& b) const override { b.Set(x_, Slope(b, b[out_])); }
+
+ protected:
+  // A single number counts as a vector.
+  DDim Dims(const Context& c) const { return c[x_].dims().size() > 0 ? c[x_].dims() : DDim{1}; }
+  int Axis(const Context& c) const { return CheckedAxis(axis_, Dims(c).size()); }
+
+  void Normalize(const Context& c, const Tensor& scores, Tensor& result) const {
+    const DDim dims = Dims(c);
+    const int axis = Axis(c);
     const auto segments = Segments::Even(Extent(dims, 0, axis), dims[axis]);
-    c.device().Run(Softmax{&c[x_], segments, Extent(dims, axis + 1), &c[out_], logarithm_});
+    c.device().Run(Softmax{&scores, segments, Extent(dims, axis + 1), &result, logarithm_});
   }
 
-  void Gradient(Backward& b) const override {
+  // The gradient of the scores that gave `result`.
+  Ref Slope(Backward& b, Ref result) const {
+    if (b.shapes()[x_].dims().size() == 0) return b.Zeros(result);
     const Term total = Term::Input(0);
     const Term y = Term::Input(1);
     const Term dy = Term::Input(2);
-    const Ref terms = b.Formula(logarithm_ ? dy : y * dy, {{}, b[out_], b.Grad(out_)});
+    const Ref terms = b.Formula(logarithm_ ? dy : y * dy, {{}, result, b.Grad(out_)});
     const Ref sum = b.Call("reduce_sum", {{"X", terms}}, {{"dim", std::vector{axis_}}, {"keep_dim", true}});
-    b.Set(x_, b.Formula(logarithm_ ? dy - Exp(y) * total : (dy - total) * y, {sum, b[out_], b.Grad(out_)}));
+    return b.Formula(logarithm_ ? dy - Exp(y) * total : (dy - total) * y, {sum, result, b.Grad(out_)});
+  }
+
+  Input x_ = In("X", kReals);
+  Output out_ = Out("Out");
+
+ private:
+  int axis_ = Attr("axis", -1);
+  bool logarithm_;
+};
+
+// A hard sample has the gradient of the soft one.
+class GumbelSoftmax final : public SoftmaxOp {
+ public:
+  explicit GumbelSoftmax(Binder& binder) : SoftmaxOp(binder, false) {
+    OARLOCK_CHECK(temperature_ > 0, "temperature must be positive, not ", temperature_);
+  }
+
+  void Infer(Context& c) const override {
+    SoftmaxOp::Infer(c);
+    c.ShapeLike(soft_, c[x_]);
+  }
+
+  void Compute(Context& c) const override {
+    Tensor& out = c[out_];
+    if (out.numel() == 0) return;
+    Temporary scores(c, out.type(), Dims(c));
+    c.device().Run(RandomFill{Distribution::kUniform, 0, 1, keys_.Next(0), &scores});
+    c.Apply(perturb_, {{&scores}, {&c[x_]}}, {&scores});
+    Normalize(c, scores, out);
+    if (Tensor* soft = c.IfWanted(soft_)) c.Apply(copy_, {{&out}}, {soft});
+    if (!hard_) return;
+    DDim dims = Dims(c);
+    std::vector<int64_t> numbers(std::exchange(dims[Axis(c)], 1));
+    std::iota(numbers.begin(), numbers.end(), 0);
+    const Temporary places(c, numbers);
+    Temporary best(c, DType::INT64, dims);
+    const auto segments = Segments::Even(Extent(dims, 0, Axis(c)), places.numel());
+    c.device().Run(Reduction{Reduction::kArgMax, &scores, segments, Extent(dims, Axis(c)), &best});
+    Tensor chosen = Reshaped(out, Dims(c));
+    c.Apply(match_, {{&best}, {&places, Axis(c)}}, {&chosen});
+  }
+
+  void Gradient(Backward& b) const override {
+    b.Set(x_, b.Formula(Term::Input(0) / temperature_, {Slope(b, b[hard_ ? soft_ : out_])}));
   }
 
  private:
-  Input x_ = In("X", kReals);
-  Output out_ = Out("Out");
-  int axis_ = Attr("axis", -1);
-  bool logarithm_;
+  Output soft_ = Out("Soft", kOptional);
+  double temperature_ = RealAttr(*this, "temperature", 1);
+  bool hard_ = Attr("hard", false);
+  RandomKeys keys_{*this};
+  Expression perturb_ = (Term::Input(1) - Log(-Log(Clamp(Term::Input(0), 1e-20, 1 - 6e-8)))) / temperature_;
+  Expression copy_ = Term::Input(0);
+  Expression match_ = Equal(Term::Input(0), Term::Input(1));
 };
 
 }  // namespace
@@ -40,6 +99,7 @@ class SoftmaxOp final : public Op {
 OARLOCK_REGISTER_OPS {
   Register<SoftmaxOp>("softmax", "e^x, normalised along an axis.", false);
   Register<SoftmaxOp>("log_softmax", "The logarithm of softmax.", true);
+  Register<GumbelSoftmax>("gumbel_softmax", "A sample from the logits along an axis: soft, or one-hot.");
 }
 
 }  // namespace oarlock

@@ -50,6 +50,7 @@ def dynamic_decode(
 
     Returns the outputs at every step, the final states and, if asked for, the lengths.
     """
+    impute_finished &= not getattr(decoder, "tracks_own_finished", False)  # Such a decoder moves its sequences about.
     settings = (max_step_num, output_time_major, impute_finished, is_test, return_length)
     adopting: Any = _Adopting(decoder)
     run = composed(lambda operands: decoders.dynamic_decode(adopting, inits, *settings, **kwargs))

@@ -30,13 +30,23 @@ class _Derived:
         if not is_eager(layer._parameters[name]):
             raise ValueError(f"{name} must be an eager parameter; a graph's takes fluid.WeightNormParamAttr")
         self.name = name
+        self._before_graph: Any = None
         layer.register_forward_pre_hook(self)
+        layer.register_forward_post_hook(self.leave_graph)
 
     def weight(self, layer: Layer, training: bool) -> Value:
         raise NotImplementedError
 
     def __call__(self, layer: Layer, inputs: Any) -> None:
-        vars(layer)[self.name] = self.weight(layer, layer.training)
+        weight = self.weight(layer, layer.training)
+        if not is_eager(weight):
+            self._before_graph = vars(layer)[self.name]
+        vars(layer)[self.name] = weight
+
+    def leave_graph(self, layer: Layer, inputs: Any, outputs: Any) -> None:
+        """A graph's variable must not stay in a layer, which may be read or copied later."""
+        if self._before_graph is not None:
+            vars(layer)[self.name], self._before_graph = self._before_graph, None
 
 
 class _WeightNorm(_Derived):
@@ -76,6 +86,8 @@ def remove_weight_norm(layer: Layer, name: str = "weight") -> Layer:
                 delattr(layer, name + suffix)
             layer.add_parameter(name, layer.create_parameter(weight.shape, Assign(weight), weight.dtype))
             del layer._forward_pre_hooks[number]
+            for other in [key for key, each in layer._forward_post_hooks.items() if each == hook.leave_graph]:
+                del layer._forward_post_hooks[other]
             return layer
     raise ValueError(f"the {name} of this {type(layer).__name__} has no weight_norm")
 

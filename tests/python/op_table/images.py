@@ -110,7 +110,7 @@ def group_norm(x, scale, bias):
 
 def norm_row(op, shape, count, function, attrs=None, bad=()):
     inputs = {"X": normal(*shape), "Scale": normal(count), "Bias": normal(count)}
-    moving = {"Mean": normal(count), "Variance": uniform(0.5, 2, count)} if op == "batch_norm" else {}
+    moving = {"Mean": normal(count), "Variance": uniform(0.5, 2, count)} if op.endswith("batch_norm") else {}
     bad = [({"Scale": normal(count + 1)}, f"Scale must have {count} elements"), *bad]
     return Row(op, inputs | moving, lambda *xs: {"Y": function(*xs)}, attrs or {}, list(moving), ["X"], bad=bad)
 
@@ -203,6 +203,7 @@ ROWS = [
     ),
     norm_row("batch_norm", (2, 3, 5, 7), 3, batch_norm),
     norm_row("batch_norm", (5, 3), 3, batch_norm),
+    norm_row("sync_batch_norm", (5, 3), 3, batch_norm),
     norm_row("batch_norm", (2, 4, 2, 3), 3, channels_last(batch_norm), NHWC),
     norm_row("batch_norm", (2, 3, 4), 3, frozen_batch_norm, {"is_test": True}),
     norm_row("batch_norm", (2, 4, 2, 3), 3, channels_last(frozen_batch_norm), {"use_global_stats": True, **NHWC}),

@@ -119,6 +119,7 @@ def interleaved(x):
 
 
 NHWC = {"data_format": "NHWC"}
+MEAN_OF_TAPS = {"pooling_type": "avg", "exclusive": False, "paddle_version": 2006002}
 
 ROWS = [
     rnn("LSTM", 2, 2, [4, 0, 2]),
@@ -156,6 +157,19 @@ ROWS = [
         {"Logits": uniform(0.1, 1, 4, 3), "Label": integers(0, 3, 4, 1)},
         lambda x, labels: {"Loss": -np.log(np.take_along_axis(x, labels, 1)), "Softmax": x},
         {"use_softmax": False},
+    ),
+    Row(
+        "pool2d",
+        {"X": normal(2, 3, 2, 2)},
+        lambda x: np.float64([[1, 1], [0, 1]]) @ x @ np.float64([[1, 0], [1, 1]]) / [[9, 6], [6, 4]],
+        {"ksize": [3, 3], "strides": [2, 2], "paddings": [1, 1], "ceil_mode": True, **MEAN_OF_TAPS},
+    ),
+    Row("softmax", {"X": np.array(0.5)}, np.ones_like, batch=()),
+    Row(
+        "gumbel_softmax",
+        {"X": np.float64([[0, 99], [99, 0], [0, -99]])},
+        lambda x: np.float64(x == x.max(1, keepdims=True)),
+        {"hard": True},
     ),
     viterbi(True),
     viterbi(False),

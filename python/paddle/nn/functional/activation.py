@@ -6,10 +6,10 @@ import functools
 from typing import Any
 
 from ...fluid.framework import DTypeLike
-from ...tensor import creation, gathering, manipulation, random, search
-from ...tensor.dispatch import Value, call, composed, prepared
+from ...tensor import manipulation
+from ...tensor.dispatch import Value, call, prepared
 from ...tensor.elementwise import sigmoid, tanh
-from ...tensor.operands import converted, like, sizes_of
+from ...tensor.operands import converted
 from ...tensor.overwriting import in_place
 from .calling import call_layer, channels_last
 
@@ -129,9 +129,7 @@ def maxout(x: Value, groups: int, axis: int = 1, name: str | None = None) -> Val
 
 
 def _along(op_type: str, x: Value, axis: int, dtype: DTypeLike) -> Value:
-    x = x if dtype is None else converted(x, dtype)
-    run = _op(op_type, axis=axis)
-    return run(x) if len(x.shape) else run(x.reshape([1])).reshape([])
+    return _op(op_type, axis=axis)(x if dtype is None else converted(x, dtype))
 
 
 def softmax(x: Value, axis: int = -1, dtype: DTypeLike = None, name: str | None = None) -> Value:
@@ -150,18 +148,11 @@ def glu(x: Value, axis: int = -1, name: str | None = None) -> Value:
     return values * sigmoid(gates)
 
 
-@composed
 def gumbel_softmax(
     x: Value, temperature: float = 1.0, hard: bool = False, axis: int = -1, name: str | None = None
 ) -> Value:
     """A soft sample from the logits. With `hard` it is one-hot, and has the soft one's gradient."""
-    noise = -(-random.uniform(sizes_of(x), x.dtype, 1e-20, 1.0).log()).log()
-    soft = softmax((noise + x) / temperature, axis)
-    if not hard:
-        return soft
-    best = search.argmax(soft, axis, keepdim=True)
-    chosen = gathering.put_along_axis(creation.zeros_like(soft), best, like(1, soft), axis)
-    return chosen + (soft - soft.detach())
+    return call("gumbel_softmax", {"X": x}, {"temperature": temperature, "hard": bool(hard), "axis": axis})
 
 
 elu_, hardtanh_, leaky_relu_, relu_, softmax_, tanh_, thresholded_relu_ = (

@@ -110,8 +110,7 @@ def nll_loss(
 ) -> Value:
     """Minus the label's score on axis 1, times its class's `weight`. A mean divides by the sum of those weights."""
     attrs = {"reduction": checked_reduction(reduction), "ignore_index": ignore_index, **PADDLE2}
-    loss = call_many("nll_loss", {"X": input, "Label": label, "Weight": weight}, attrs, Out=None, Total_weight=None)[0]
-    return loss if reduction == "none" else loss.reshape([])
+    return call_many("nll_loss", {"X": input, "Label": label, "Weight": weight}, attrs, Out=None, Total_weight=None)[0]
 
 
 def binary_cross_entropy(

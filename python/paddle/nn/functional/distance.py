@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...tensor import elementwise, math, stat
-from ...tensor.dispatch import Value
+from ...tensor.dispatch import PADDLE2, Value, call
 from ...tensor.operands import axis_of
 
 __all__ = ["cosine_similarity", "normalize", "pairwise_distance"]
@@ -11,9 +11,7 @@ __all__ = ["cosine_similarity", "normalize", "pairwise_distance"]
 
 def norm(x: Value, p: float, axis: int = 0, keepdim: bool = False) -> Value:
     """The p-norm along an axis."""
-    if p == float("inf"):
-        return stat.max(abs(x), axis_of(x, axis), keepdim)
-    return stat.sum(abs(x) ** p, axis_of(x, axis), keepdim=keepdim).clip(1e-37) ** (1 / p)
+    return call("p_norm", {"X": x}, {"porder": float(p), "axis": axis_of(x, axis), "keepdim": bool(keepdim), **PADDLE2})
 
 
 def normalize(x: Value, p: float = 2, axis: int = 1, epsilon: float = 1e-12, name: str | None = None) -> Value:

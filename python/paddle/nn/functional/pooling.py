@@ -8,7 +8,7 @@ from typing import Any
 from ...fluid.layers.utils import convert_to_list, map_structure
 from ...fluid.layers.windows import Padding, Size, padding_attrs
 from ...tensor import manipulation
-from ...tensor.dispatch import Value, call, call_many
+from ...tensor.dispatch import PADDLE2, Value, call, call_many
 from ...tensor.operands import converted, known
 from .calling import channels_last, check_rank
 from .conv import as_one_row
@@ -46,18 +46,14 @@ def _window(
     return {**attrs, "ceil_mode": bool(ceil_mode), "data_format": "NCHW" if axes == 1 else data_format}
 
 
-def _both_sides(attrs: dict[str, Any]) -> list[int]:
-    sizes = attrs["paddings"]
-    return sizes if len(sizes) > len(attrs["ksize"]) else [size for size in sizes for _ in range(2)]
-
-
 def _max_pool(axes: int, x: Value, return_mask: bool, attrs: dict[str, Any]) -> Any:
     if not return_mask:
         return _run(axes, x, {**attrs, "pooling_type": "max"})
     if attrs.pop("data_format").endswith("C"):
         raise ValueError("return_mask needs the channels before the spatial axes")
     if attrs.pop("ceil_mode"):
-        attrs["paddings"] = sides = _both_sides(attrs)
+        sides = attrs["paddings"]
+        attrs["paddings"] = sides = sides if len(sides) > axes else [size for size in sides for _ in range(2)]
         sides[1::2] = [size + stride - 1 for size, stride in zip(sides[1::2], attrs["strides"])]
     return _run(axes, x, attrs, True)
 
@@ -65,14 +61,7 @@ def _max_pool(axes: int, x: Value, return_mask: bool, attrs: dict[str, Any]) -> 
 def _avg_pool(axes: int, x: Value, exclusive: bool, divisor: float | None, attrs: dict[str, Any]) -> Value:
     if divisor is not None and divisor <= 0:
         raise ValueError(f"divisor_override must be positive, not {divisor}")
-    if attrs["ceil_mode"] and not exclusive and attrs["padding_algorithm"] == "EXPLICIT":
-        # The padding counts, but not what the last window has beyond it.
-        sides = (
-            [0, 0, *_both_sides(attrs), 0, 0] if attrs["data_format"].endswith("C") else [0] * 4 + _both_sides(attrs)
-        )
-        x = call("pad", {"X": x}, {"paddings": sides}) if any(sides) else x
-        attrs, exclusive = {**attrs, "paddings": [0] * axes}, True
-    means = _run(axes, x, {**attrs, "pooling_type": "avg", "exclusive": bool(exclusive)})
+    means = _run(axes, x, {**attrs, "pooling_type": "avg", "exclusive": bool(exclusive), **PADDLE2})
     return means if divisor is None else means * (math.prod(attrs["ksize"]) / divisor)
 
 

@@ -137,6 +137,14 @@ class Layer(dygraph.Layer):
         """Converts to float32, except in layers of those classes."""
         return self._convert("float32", excluded_layers)
 
+    def float16(self, excluded_layers: Any = None) -> Layer:
+        """Converts to float16, except in layers of those classes, or by default in BatchNorm."""
+        return self._convert("float16", dygraph.BatchNorm if excluded_layers is None else excluded_layers)
+
+    def bfloat16(self, excluded_layers: Any = None) -> Layer:
+        """Converts to bfloat16, except in layers of those classes, or by default in BatchNorm."""
+        return self._convert("bfloat16", dygraph.BatchNorm if excluded_layers is None else excluded_layers)
+
     # Printing.
 
     def extra_repr(self) -> str:

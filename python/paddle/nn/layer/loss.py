@@ -29,7 +29,7 @@ PoissonNLLLoss = layer_of("PoissonNLLLoss", F.poisson_nll_loss, _PAIR)
 RNNTLoss = layer_of("RNNTLoss", F.rnnt_loss, "input label input_lengths label_lengths")
 SmoothL1Loss = layer_of("SmoothL1Loss", F.smooth_l1_loss, _PAIR)
 SoftMarginLoss = layer_of("SoftMarginLoss", F.soft_margin_loss, _PAIR)
-TripletMarginLoss = layer_of("TripletMarginLoss", F.triplet_margin_loss, _TRIPLET)
+TripletMarginLoss = layer_of("TripletMarginLoss", F.triplet_margin_loss, _TRIPLET, p=2.0)
 TripletMarginWithDistanceLoss = layer_of("TripletMarginWithDistanceLoss", F.triplet_margin_with_distance_loss, _TRIPLET)
 
 
