@@ -9,7 +9,8 @@ import pytest
 from paddle import fluid
 from paddle.fluid import dygraph, layers
 from paddle.fluid.dygraph import guard, to_variable
-from support import close, randn, run, weight
+from paddle.fluid.dygraph.nn import RowConv, SequenceConv
+from support import close, randn, run, sequences, weight
 
 IMAGES = (2, 4, 5, 5)
 
@@ -166,3 +167,27 @@ def test_a_copy_has_its_own_weights(duplicate):
         original[0].weight.set_value(randn(3, 2))
         close(twin(x).numpy(), want)
         assert twin.parameters()[0] is twin[0].weight
+
+
+def test_sequence_layers_equal_their_functions():
+    x = fluid.data("x", [-1, 3], lod_level=1)
+    conv, row = SequenceConv("conv", 2, act="tanh"), RowConv("row", 1)
+    results = [
+        conv(x),
+        row(x),
+        layers.sequence_conv(x, 2, act="tanh", **shared(conv)),
+        layers.row_conv(x, 1, **shared(row)),
+    ]
+    results = run(*results, x=sequences(randn(5, 3), [2, 3]))
+    close(results[0], results[2])
+    close(results[1], results[3])
+
+
+def test_data_parallel_serves_one_process(monkeypatch):
+    inner = dygraph.Linear(2, 2)
+    outer = dygraph.DataParallel(inner, dygraph.prepare_context())
+    outer.set_dict({"weight": np.eye(2), "bias": np.ones(2)})
+    close(outer(to_variable(np.float32([1, 2]))).numpy(), [2, 3])
+    monkeypatch.setenv("PADDLE_TRAINERS_NUM", "2")
+    with pytest.raises(NotImplementedError, match="one process"):
+        dygraph.prepare_context()

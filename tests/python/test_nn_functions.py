@@ -134,6 +134,13 @@ CASES = {
         -(0.75 * PICKED + 0.25 * LOGS.mean(1))[1:3].mean(),
     ),
     "nll_loss": (nn.NLLLoss(reduction="sum"), [LOGS, IDS], -PICKED.sum()),
+    "nll_loss of signals": (nn.NLLLoss(reduction="none"), [LOGS.T[None], IDS[None]], -PICKED[None]),
+    "dice": (F.dice_loss, [P, IDS[:, None]], (1 - 2 * P[range(4), IDS] / (P.sum(1) + 1 + 1e-5)).mean()),
+    "viterbi": (
+        lambda ids, moves, lengths: paddle.text.viterbi_decode(F.one_hot(ids, 3), moves, lengths, False),
+        [IDS[None], np.zeros((3, 3), "float32"), np.int64([3])],
+        ([3], IDS[None, :3]),
+    ),
     "bce": (nn.BCELoss(), [sigmoid(X), P], LOGISTIC.mean()),
     "bce_with_logits": (
         lambda x, label, weight: F.binary_cross_entropy_with_logits(x, label, pos_weight=weight),

@@ -16,6 +16,12 @@ __all__ = ["disable_dygraph", "enable_dygraph", "enabled", "grad", "guard", "no_
 enabled = mode.in_dygraph_mode
 
 
+class BackwardStrategy:
+    """An argument of `backward`. Gradients are always summed in one fixed order, whatever it says."""
+
+    sort_sum_gradient = False
+
+
 def enable_dygraph(place: Any = None) -> None:
     Executor(place)  # Refuses a place that cannot be used.
     mode.switch(True)

@@ -121,10 +121,17 @@ class Layer:
             own[registry][name] = value
         object.__setattr__(self, name, value)
 
-    def __delattr__(self, name: str) -> None:
+    def __getattr__(self, name: str) -> Any:
+        """Finds what was put into a registry directly, as some of Paddle's models do."""
         for registry in _REGISTRIES:
-            vars(self)[registry].pop(name, None)
-        object.__delattr__(self, name)
+            if name in vars(self).get(registry, ()):
+                return vars(self)[registry][name]
+        return object.__getattribute__(self, name)
+
+    def __delattr__(self, name: str) -> None:
+        listed = [vars(self)[registry].pop(name) for registry in _REGISTRIES if name in vars(self)[registry]]
+        if name in vars(self) or not listed:
+            object.__delattr__(self, name)
 
     def _register(self, registry: dict[str, Any], name: str, member: Any) -> Any:
         registry[name] = member

@@ -15,6 +15,7 @@ from .convolution import Conv2D, Conv2DTranspose, Conv3D, Conv3DTranspose, Pool2
 from .layers import Layer
 from .loss import NCE, BCELoss, L1Loss, MSELoss, NLLLoss  # noqa: F401
 from .normalization import BatchNorm, GroupNorm, InstanceNorm, LayerNorm, SpectralNorm  # noqa: F401
+from .sequence import RowConv, SequenceConv  # noqa: F401
 
 __all__ = ["BilinearTensorProduct", "Dropout", "Embedding", "GRUUnit", "Linear", "PRelu", "TreeConv"]
 __all__ += convolution.__all__

@@ -5,12 +5,12 @@ from __future__ import annotations
 import functools
 from typing import Any
 
-from ...fluid import _core, layers
+from ...fluid import _core
 from ...fluid.dygraph.loss import checked_reduction
 from ...tensor import elementwise, gathering, manipulation, stat
 from ...tensor.classes import Tensor
-from ...tensor.dispatch import PADDLE2, Value, call, call_many, composed, is_eager
-from ...tensor.operands import axis_of, converted, like, size_of
+from ...tensor.dispatch import PADDLE2, Value, call, call_many, is_eager
+from ...tensor.operands import axis_of, converted, like, size_of, sizes_of
 from .activation import log_sigmoid, relu
 from .calling import call_layer
 from .common import label_smooth, one_hot
@@ -109,6 +109,9 @@ def nll_loss(
     name: str | None = None,
 ) -> Value:
     """Minus the label's score on axis 1, times its class's `weight`. A mean divides by the sum of those weights."""
+    if len(input.shape) not in (1, 2, 4) and not is_eager(input):  # Paddle's op takes only rows and images.
+        loss = nll_loss(input.flatten(2).unsqueeze(2), label.flatten(1).unsqueeze(1), weight, ignore_index, reduction)
+        return loss.reshape(sizes_of(label)) if reduction == "none" else loss
     attrs = {"reduction": checked_reduction(reduction), "ignore_index": ignore_index, **PADDLE2}
     return call_many("nll_loss", {"X": input, "Label": label, "Weight": weight}, attrs, Out=None, Total_weight=None)[0]
 
@@ -212,10 +215,10 @@ def margin_cross_entropy(
     return (loss, softmax) if return_softmax else loss
 
 
-@composed
 def dice_loss(input: Value, label: Value, epsilon: float = 1e-05, name: str | None = None) -> Value:
     """The mean over the batch of 1 - 2 overlap / (size of `input` + size of the one-hot `label`)."""
-    return manipulation.reshape(layers.dice_loss(input, label, epsilon), [])
+    truth, axes = _truth(input, label).reshape(sizes_of(input)), list(range(1, len(input.shape)))
+    return stat.mean(1 - stat.sum(input * truth, axes) * 2 / (stat.sum(input + truth, axes) + epsilon))
 
 
 def hsigmoid_loss(

@@ -27,15 +27,19 @@ def gather_tree(ids: Value, parents: Value) -> Value:
     return call("gather_tree", {"Ids": ids, "Parents": parents})
 
 
-def attend(query: Value, key: Value, value: Value, mask: Value, rate: float, training: bool) -> tuple[Value, Value]:
-    """The weighted values and the weights, for [batch, heads, steps, width] operands.
+def additive_mask(attn_mask: Value, dtype: DTypeLike) -> Value:
+    """What to add to attention scores: a mask of floats itself, and for any other, -1e9 where it is 0."""
+    if attn_mask is None:
+        return None
+    floats = converted(attn_mask, dtype)
+    return floats if attn_mask.dtype in FLOATS else (floats - 1.0) * 1e9
 
-    A mask of floats is added to the scores; any other is 0 where there is to be no attention.
-    """
+
+def attend(query: Value, key: Value, value: Value, mask: Value, rate: float, training: bool) -> tuple[Value, Value]:
+    """The weighted values and the weights, for [batch, heads, steps, width] operands."""
     scores = products.matmul(query * query.shape[-1] ** -0.5, key, transpose_y=True)
     if mask is not None:
-        floats = converted(mask, scores.dtype)
-        scores = scores + (floats if mask.dtype in FLOATS else (floats - 1.0) * 1e9)
+        scores = scores + additive_mask(mask, scores.dtype)
     weights = dropout(softmax(scores), rate, training=training)
     return products.matmul(weights, value), weights
 

@@ -10,3 +10,4 @@ from .norm import *
 from .pooling import *
 from .rnn import *
 from .transformer import *
+from .vision import *

@@ -53,9 +53,8 @@ class LayerDict(Layer):
             self.pop(key)
 
     def pop(self, key: str) -> Any:
-        layer = self._sub_layers.pop(key)
-        if vars(self).get(key) is layer:
-            del vars(self)[key]
+        layer = self[key]
+        delattr(self, key)
         return layer
 
     def keys(self) -> KeysView[str]:

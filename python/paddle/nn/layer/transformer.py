@@ -9,6 +9,7 @@ from ... import tensor
 from ...fluid.layers.cell_units import suffixed
 from ...tensor.dispatch import Value
 from .. import functional as F
+from ..functional.extension import additive_mask
 from .attention import MultiHeadAttention
 from .common import Dropout, Linear
 from .container import LayerList
@@ -28,6 +29,10 @@ def _for_parts(attr: Any, count: int) -> list[Any]:
     if len(attr) != count:
         raise ValueError(f"this layer takes one attr or {count}, not {len(attr)}")
     return list(attr)
+
+
+# Private names of Paddle that model code imports.
+_convert_attention_mask, _convert_param_attr_to_list = additive_mask, _for_parts
 
 
 class _TransformerLayer(Layer):
