@@ -1,6 +1,9 @@
 // Resizing signals, images and volumes.
 #include "paddle/core/convert.h"
+#include "paddle/device/kernels/resizing.h"
 #include "paddle/device/resampling.h"
+#include "paddle/ops/functors.h"
+#include "paddle/ops/host_arrays.h"
 #include "paddle/ops/selection.h"
 #include "paddle/ops/windows.h"
 
@@ -38,6 +41,26 @@ Axis Transposed(const Axis& axis) {
   return back;
 }
 
+void InterpolateBytes(const Context& c, const Resampling& job) {
+  ResizeBytes kernel{static_cast<int>(job.axes.size()), {}, {}, job.output->numel() / job.outer / job.inner, job.inner};
+  std::vector<int64_t> sources;
+  std::vector<double> weights;
+  for (int i = 0; const Axis& axis : job.axes) {
+    kernel.sizes[i] = axis.size;
+    kernel.places[i++] = axis.places;
+    sources.insert(sources.end(), axis.sources.begin(), axis.sources.end());
+    weights.insert(weights.end(), axis.weights.begin(), axis.weights.end());
+  }
+  const Temporary indices(c, sources);
+  Temporary factors(c, DType::FP32, indices.dims());
+  UploadAll(c, weights, factors);
+  kernel.sources = Elements<int64_t>(&indices);
+  kernel.weights = Elements<float>(&factors);
+  kernel.input = Elements<uint8_t>(job.input);
+  kernel.output = Elements<uint8_t>(job.output);
+  RunEach(c, kernel, {job.outer, kernel.count, job.inner}, 200);
+}
+
 // An interpolation, or its gradient.
 class Interpolation final : public Op {
  public:
@@ -70,15 +93,16 @@ class Interpolation final : public Op {
       Axis axis = Taps(small[First() + i], large[First() + i], v2_ && !scales.empty() ? scales[i] : 0, source.type());
       axes.push_back(upstream_ ? Transposed(axis) : std::move(axis));
     }
-    const auto resample = [&](const Tensor& from, Tensor& to) {
-      c.device().Run(Resampling{Extent(small, 0, First()), channels_last_ ? small.back() : 1, axes, &from, &to});
-    };
-    if (Contains(kReals, source.type())) return resample(source, c[out_]);
+    Resampling job{Extent(small, 0, First()), channels_last_ ? small.back() : 1, axes, &source, &c[out_]};
+    if (Contains(kReals, source.type())) return c.device().Run(job);
+    if (source.type() == DType::UINT8 && axes[0].taps == 2) return InterpolateBytes(c, job);
     const DType type = Contains(kFloats, source.type()) ? DType::FP32 : DType::FP64;
     Temporary from(c, type, source.dims());
     Temporary to(c, type, c[out_].dims());
     c.Apply(copy_, {{&source}}, {&from});
-    resample(from, to);
+    job.input = &from;
+    job.output = &to;
+    c.device().Run(job);
     c.Apply(copy_, {{&to}}, {&c[out_]});
   }
 

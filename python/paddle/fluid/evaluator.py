@@ -13,7 +13,7 @@ from .framework import DTypeLike, Program, Variable, program_guard
 from .initializer import Constant
 from .layer_helper import LayerHelper
 
-__all__ = ["ChunkEvaluator", "EditDistance"]
+__all__ = ["ChunkEvaluator", "DetectionMAP", "EditDistance"]
 
 
 class Evaluator:
@@ -101,3 +101,38 @@ class EditDistance(Evaluator):
     def eval(self, executor: Executor, eval_program: Program | None = None) -> tuple[np.ndarray, ...]:
         total, count, wrong = (each.item() for each in self._totals(executor, eval_program))
         return tuple(np.array([part / count if count else np.nan], "float32") for part in (total, wrong))
+
+
+class DetectionMAP(Evaluator):
+    """The mean average precision of detections: see `layers.detection_map`."""
+
+    def __init__(
+        self,
+        input: Variable,
+        gt_label: Variable,
+        gt_box: Variable,
+        gt_difficult: Variable | None = None,
+        class_num: int | None = None,
+        background_label: int = 0,
+        overlap_threshold: float = 0.5,
+        evaluate_difficult: bool = True,
+        ap_version: str = "integral",
+    ) -> None:
+        super().__init__("map_eval")
+        if class_num is None:
+            raise ValueError("class_num must be given")
+        columns = [layers.cast(each, gt_box.dtype) for each in (gt_label, gt_difficult) if each is not None]
+        arguments = (input, layers.concat([*columns, gt_box], 1), class_num, background_label, overlap_threshold)
+        self.cur_map = layers.detection_map(*arguments, evaluate_difficult, ap_version=ap_version)
+        kinds = {"pos_count": "int32", "true_pos": input.dtype, "false_pos": input.dtype}
+        totals = [self._create_state(f"accum_{name}", dtype, [1]) for name, dtype in kinds.items()]
+        self.has_state = self._create_state("has_state", "int32", [1])
+        self.states = [self.has_state]  # The others are not read while it is 0.
+        self.accum_map = layers.detection_map(
+            *arguments, evaluate_difficult, self.has_state, totals, totals, ap_version
+        )
+        layers.fill_constant([1], "int32", 1, out=self.has_state)
+
+    def get_map_var(self) -> tuple[Variable, Variable]:
+        """The variables to fetch: the figure of one batch, and that of all since the last reset."""
+        return self.cur_map, self.accum_map

@@ -6,6 +6,7 @@ from ..framework import Variable
 from . import nn
 from .arrays import *
 from .control_flow import *
+from .detection import *
 from .io import *
 from .learning_rate_scheduler import *
 from .learning_rate_scheduler import _decay_step_counter

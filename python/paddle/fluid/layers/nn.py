@@ -20,6 +20,7 @@ from .previews import *  # noqa: F403
 from .random import *  # noqa: F403
 from .rearranging import *  # noqa: F403
 from .reductions import *  # noqa: F403
+from .regions import *  # noqa: F403
 from .resizing import *  # noqa: F403
 from .search import *  # noqa: F403
 from .searching import *  # noqa: F403
@@ -28,3 +29,4 @@ from .series import *  # noqa: F403
 from .shapes import *  # noqa: F403
 from .similarity import *  # noqa: F403
 from .tagging import *  # noqa: F403
+from .warping import *  # noqa: F403

@@ -1,4 +1,4 @@
-"""Resizing images, and sampling them on a grid."""
+"""Resizing images."""
 
 from __future__ import annotations
 

@@ -8,10 +8,12 @@ from typing import Any
 from ...framework import DTypeLike, Variable, convert_np_dtype_to_dtype_
 from ...layer_helper import LayerHelper, call
 from ...layers.choosing import shuffle_batch
+from ...layers.suppression import suppress
 from ...layers.utils import convert_to_list
 
 __all__ = [
     "match_matrix_tensor",
+    "multiclass_nms2",
     "partial_concat",
     "partial_sum",
     "sequence_topk_avg_pooling",
@@ -115,3 +117,22 @@ def partial_concat(input: Variable | Sequence[Variable], start_index: int = 0, l
 def partial_sum(input: Variable | Sequence[Variable], start_index: int = 0, length: int = -1) -> Variable:
     """The sum of those columns of each matrix. A negative `length` takes all that follow."""
     return call("partial_sum", {"X": input}, {"start_index": start_index, "length": length})
+
+
+def multiclass_nms2(
+    bboxes: Variable,
+    scores: Variable,
+    score_threshold: float,
+    nms_top_k: int,
+    keep_top_k: int,
+    nms_threshold: float = 0.3,
+    normalized: bool = True,
+    nms_eta: float = 1.0,
+    background_label: int = 0,
+    return_index: bool = False,
+    name: str | None = None,
+) -> Any:
+    """`layers.multiclass_nms` whose empty result has no rows. It can also give each box's index in the batch."""
+    values = (score_threshold, nms_top_k, keep_top_k, nms_threshold, normalized, nms_eta, background_label)
+    results = suppress("multiclass_nms2", LayerHelper("multiclass_nms2", name=name), bboxes, scores, *values)
+    return results if return_index else results[0]

@@ -1,0 +1,135 @@
+// Launching the functors of device/kernels/ from ops.
+#pragma once
+
+#include "paddle/device/for_each.h"
+#include "paddle/device/kernels/sampling.h"
+#include "paddle/ops/ops.h"
+
+namespace oarlock {
+
+// Calls task(T()) with the C++ type of a float32 or float64 tensor.
+template <typename Task>
+void WithRealType(const Tensor& tensor, const Task& task) {
+  tensor.type() == DType::FP32 ? task(0.0F) : task(0.0);
+}
+
+// For a functor. Null if there is no tensor.
+template <typename T>
+T* Elements(const Tensor* tensor) {
+  return tensor != nullptr ? static_cast<T*>(tensor->raw()) : nullptr;
+}
+
+template <typename Kernel>
+void RunEach(const Context& c, const Kernel& kernel, std::array<int64_t, 3> counts, int64_t cycles,
+             bool accumulates = false) {
+  c.device().Run(ForEach<Kernel>{kernel, {counts[0], counts[1], counts[2]}, cycles, accumulates});
+}
+
+// The tensors of a sampler, or of its gradient.
+struct Sampled {
+  const Tensor* input;
+  std::array<const Tensor*, 2> parameters{};
+  const Tensor* output =
+      nullptr;  // With `gradient`, it holds the output's gradient, and these are written if not null:
+  bool gradient = false;
+  Tensor* input_gradient = nullptr;
+  std::array<Tensor*, 2> parameter_gradients{};
+};
+
+// `taps` is about how many pixels a bin reads.
+template <typename T, typename Sampler>
+void RunSampler(const Context& c, const Sampler& sampler, const Sampled& with, int64_t taps = 4) {
+  const Sampling<T, Sampler> sampling{sampler, {Elements<T>(with.parameters[0]), Elements<T>(with.parameters[1])}};
+  const int64_t blocks = sampler.blocks.count;
+  const int64_t cycles = 40 + taps * std::min(sampler.blocks.per_group, kChannelBlock);
+  const T* input = Elements<T>(with.input);
+  T* output = Elements<T>(with.output);
+  const std::array counts{blocks, sampler.units, sampler.bins};
+  if (!with.gradient) return RunEach(c, Sample<T, Sampler>{sampling, input, output}, counts, cycles);
+  const auto [first, second] = with.parameter_gradients;
+  for (Tensor* gradient : {with.input_gradient, first, second}) {
+    if (gradient != nullptr) c.device().Fill(*gradient, 0);
+  }
+  if (with.input_gradient != nullptr) {
+    RunEach(c, SampleInputGradient<T, Sampler>{sampling, output, Elements<T>(with.input_gradient)}, counts, cycles,
+            true);
+  }
+  if constexpr (Sampler::kParameters > 0) {
+    if (first == nullptr && second == nullptr) return;
+    RunEach(c, SampleParameterGradient<T, Sampler>{sampling, input, output, {Elements<T>(first), Elements<T>(second)}},
+            {sampler.units, blocks, sampler.bins}, 2 * cycles, true);
+  }
+}
+
+// One class for an op and for its <type>_grad, which takes the same inputs and the gradient of the result.
+class WithGradient : public Op {
+ public:
+  WithGradient(Binder& binder, bool gradient) : Op(binder), gradient_(gradient) {}
+
+ protected:
+  // An input that has a gradient, which `slope` gets in the gradient op.
+  struct Varying : Input {
+    Output slope;
+  };
+
+  Varying VaryingIn(const char* slot, const char* gradient_slot, Arity arity = kOne, TypeSet types = kReals) {
+    varying_.push_back({In(slot, types, arity), gradient_ ? Out(gradient_slot, kOptional) : Output()});
+    return varying_.back();
+  }
+
+  void DeclareResult(const char* slot, const char* gradient_slot) {
+    if (gradient_) upstream_ = In(gradient_slot, kReals);
+    if (!gradient_) out_ = Out(slot);
+  }
+
+  // In Infer. The result has the type of the first varying input, as must the others.
+  void ShapeResult(const Context& c, const DDim& dims, const Tensor* lod = nullptr) const {
+    for (const Varying& input : varying_) {
+      c.CheckSameType(varying_[0], input);
+      if (gradient_) input ? c.ShapeLike(input.slope, c[input]) : c.Shape(input.slope, DType::FP32, {0});
+    }
+    c.CheckSameType(varying_[0], upstream_);
+    c.CheckShape(upstream_, dims);
+    if (gradient_) return;
+    Tensor& out = c.Shape(out_, c[varying_[0]].type(), dims);
+    if (lod != nullptr) out.ShareLoDWith(*lod);
+  }
+
+  // In Compute: the result, or in the gradient op its gradient.
+  const Tensor& Result(const Context& c) const { return gradient_ ? c[upstream_] : c[out_]; }
+  Tensor* Slope(const Context& c, const Varying& input) const {
+    return gradient_ && input ? c.IfWanted(input.slope) : nullptr;
+  }
+
+  // For a sampler whose input and parameters are the first varying inputs.
+  Sampled Tensors(const Context& c) const {
+    Sampled with{&c[varying_[0]], {}, &Result(c), gradient_, Slope(c, varying_[0])};
+    for (size_t i = 1; i < std::min<size_t>(varying_.size(), 3); ++i) {
+      with.parameters[i - 1] = c.IfGiven(varying_[i]);
+      with.parameter_gradients[i - 1] = Slope(c, varying_[i]);
+    }
+    return with;
+  }
+
+  bool gradient_;
+  Input upstream_;
+  Output out_;
+
+ private:
+  std::vector<Varying> varying_;
+};
+
+template <typename T, typename... Arguments>
+void RegisterWithGradient(const std::string& type, const char* summary, Arguments... arguments) {
+  Register<T>(type.c_str(), summary, false, arguments...);
+  Register<T>((type + "_grad").c_str(), "The gradients of the inputs.", true, arguments...);
+}
+
+// Declares an attribute that must be above zero.
+inline int PositiveAttr(Op& op, const char* name, int fallback = 1) {
+  const int value = op.Attr(name, fallback);
+  OARLOCK_CHECK(value > 0, name, " must be positive, not ", value);
+  return value;
+}
+
+}  // namespace oarlock

@@ -1,0 +1,43 @@
+#include "paddle/ops/host_arrays.h"
+
+namespace oarlock {
+
+void HostRows::Publish(const Context& c, Output output, DType type, bool lod) const {
+  DDim dims{c.building() ? kUnknown : size()};
+  if (width_ >= 0) dims.push_back(width_);
+  Tensor& tensor = oarlock::Publish(c, output, type, dims, values_);
+  if (lod) tensor.set_lod(c.building() ? LoD(1) : LoD{offsets_});
+}
+
+void HostRows::PublishCounts(const Context& c, Output output) const {
+  HostRows counts;
+  for (size_t i = 1; i < offsets_.size(); ++i) counts.Add(offsets_[i] - offsets_[i - 1]);
+  counts.Publish(c, output, DType::INT32, false);
+}
+
+std::vector<size_t> RowsOfImages(const Context& c, Input rows, Input counts) {
+  const auto total = static_cast<size_t>(c[rows].dims()[0]);
+  std::vector<size_t> offsets{0};
+  for (const int64_t count : c.Integers(counts)) {
+    OARLOCK_CHECK(count >= 0 && count <= int64_t{1} << 32, "an image cannot have ", count, " boxes");
+    offsets.push_back(offsets.back() + count);
+  }
+  if (!counts) offsets = c.Sequences(rows);
+  OARLOCK_CHECK(offsets.back() == total, "the images have ", offsets.back(), " boxes, but there are ", total, " rows");
+  return offsets;
+}
+
+std::vector<size_t> RowsOfImages(const Context& c, Input rows, Input counts, int64_t images) {
+  if (images == 1 && !counts && c[rows].NumLevels() == 0) return {0, static_cast<size_t>(c[rows].dims()[0])};
+  std::vector<size_t> offsets = RowsOfImages(c, rows, counts);
+  OARLOCK_CHECK(std::ssize(offsets) == images + 1, "there are ", images, " images but boxes for ", offsets.size() - 1);
+  return offsets;
+}
+
+std::vector<int64_t> ImageOfRows(const std::vector<size_t>& offsets) {
+  std::vector<int64_t> images;
+  for (int64_t i = 1; i < std::ssize(offsets); ++i) images.resize(offsets[i], i - 1);
+  return images;
+}
+
+}  // namespace oarlock
