@@ -2,6 +2,7 @@
 #include "paddle/core/lod.h"
 #include "paddle/ops/ops.h"
 #include "paddle/program/cut.h"
+#include "paddle/program/image_op.h"
 
 namespace oarlock {
 namespace {
@@ -60,7 +61,7 @@ class Joining : public Op {
   int axis_ = Attr("axis", 0);
 };
 
-class Concat final : public Joining {
+class Concat final : public Joining, public ImageOp {
  public:
   using Joining::Joining;
 
@@ -78,6 +79,8 @@ class Concat final : public Joining {
   }
 
   void Compute(Context& c) const override { Copy(c, x_, c[out_]); }
+
+  Form ImageForm() const override { return {!axis_tensor_ && (axis_ == 1 || axis_ == -3) ? Form::kJoin : Form::kNone}; }
 
  private:
   Input x_ = In("X", kTensors, kMany);

@@ -3,6 +3,7 @@
 #include "paddle/device/convolution.h"
 
 #include "paddle/ops/windows.h"
+#include "paddle/program/image_op.h"
 
 namespace oarlock {
 namespace {
@@ -87,6 +88,11 @@ class Convolving : public Op {
     c.device().Run(convolution);
   }
 
+  ImageOp::Form FormOverImages() const {
+    if (axes_ != 2 || channels_last_) return {};
+    return {transposed_ ? ImageOp::Form::kTransposed : ImageOp::Form::kConvolution, groups_};
+  }
+
   std::string ForwardType() const { return Join({"conv", axes_, transposed_ ? "d_transpose" : "d"}); }
 
   // The gradient of Input or Filter, given that of Output. Only the shape of that operand itself counts.
@@ -105,7 +111,7 @@ class Convolving : public Op {
   bool channels_last_;
 };
 
-class Conv final : public Convolving {
+class Conv final : public Convolving, public ImageOp {
  public:
   Conv(Binder& binder, int axes, bool transposed)
       : Convolving(binder, axes, transposed, axes == 3 && !transposed ? "NCDHW" : "NCHW") {
@@ -135,6 +141,11 @@ class Conv final : public Convolving {
     if (b.Wants(filter_)) b.Set(filter_, GradientOf(b, Part::kFilter, b[input_], b[filter_], b.Grad(output_)));
     if (b.Wants(input_)) b.Set(input_, GradientOf(b, Part::kInput, b[input_], b[filter_], b.Grad(output_)));
     if (bias_ && b.Wants(bias_)) b.Set(bias_, b.SumTo(b.Grad(output_), b[bias_], ChannelAxis()));
+  }
+
+  Form ImageForm() const override { return FormOverImages(); }
+  Window ImageWindow(const Context& c, int axis) const override {
+    return WindowOn(axis, c[input_].dims()[axis + 2], c[filter_].dims()[axis + 2]);
   }
 
  private:

@@ -6,6 +6,7 @@
 #include "paddle/ops/host_arrays.h"
 #include "paddle/ops/selection.h"
 #include "paddle/ops/windows.h"
+#include "paddle/program/image_op.h"
 
 namespace oarlock {
 namespace {
@@ -62,7 +63,7 @@ void InterpolateBytes(const Context& c, const Resampling& job) {
 }
 
 // An interpolation, or its gradient.
-class Interpolation final : public Op {
+class Interpolation final : public Op, public ImageOp {
  public:
   Interpolation(Binder& binder, bool gradient, bool v2)
       : Op(binder),
@@ -109,6 +110,16 @@ class Interpolation final : public Op {
   void Gradient(Backward& b) const override {
     if (!upstream_) return b.Delegate();
     b.Set(upstream_, CallForward(b, b.Grad(out_), b.attrs()));
+  }
+
+  Form ImageForm() const override {
+    return {method_ == kNearest && !channels_last_ && !upstream_ ? Form::kNearest : Form::kNone};
+  }
+
+  std::vector<int32_t> NearestPlaces(const Context& c, int axis) const override {
+    const std::vector<float> scales = Scales(c, 2);
+    const float scale = v2_ && !scales.empty() && c[x_].dims() != c[out_].dims() ? scales[axis] : 0;
+    return Taps(c[x_].dims()[axis + 2], c[out_].dims()[axis + 2], scale, DType::FP32).sources;
   }
 
  private:

@@ -3,6 +3,7 @@
 
 #include "paddle/device/strided_copy.h"
 #include "paddle/ops/windows.h"
+#include "paddle/program/image_op.h"
 
 namespace oarlock {
 namespace {
@@ -208,7 +209,7 @@ class GroupNorm final : public Normalizing {
   bool channels_last_ = ChannelsLast(*this, "data_layout", "NCHW");
 };
 
-class BatchNorm final : public Normalizing {
+class BatchNorm final : public Normalizing, public ImageOp {
  public:
   BatchNorm(Binder& binder, int order) : Normalizing(binder, order) {
     if (order > 0) return;
@@ -284,6 +285,10 @@ class BatchNorm final : public Normalizing {
     b.Set(scale_, b.Formula(product, {inverse, b.SumTo(terms, b[scale_], axis)}));
   }
 
+  Form ImageForm() const override {
+    return frozen_ && !channels_last_ ? Form{.kind = Form::kFormula, .formula = &whole_} : Form();
+  }
+
  private:
   int ChannelAxis(const Context& c) const { return channels_last_ ? c[x_].dims().size() - 1 : 1; }
 
@@ -328,6 +333,8 @@ class BatchNorm final : public Normalizing {
   Expression blend_ = Blended(RealAttr(*this, "momentum", 0.9F));
   Expression blend_by_tensor_ = Blended(Term::Input(2));
   Expression fold_ = Fold();
+  Expression whole_ =
+      (Term::Input(0) - Term::Input(3)) * (Term::Input(1) / Sqrt(Term::Input(4) + epsilon_)) + Term::Input(2);
   Expression affine_ = Term::Input(0) * Term::Input(1) + Term::Input(2);
   Expression copy_ = Term::Input(0);
 };

@@ -1,5 +1,6 @@
 // All the elements in another order.
 #include "paddle/ops/selection.h"
+#include "paddle/program/attention_parts.h"
 
 namespace oarlock {
 namespace {
@@ -34,12 +35,13 @@ struct Transposition : SelectorOfX {
   std::vector<int> inverse;
 };
 
-class Transpose final : public Selecting<Transposition> {
+class Transpose final : public Selecting<Transposition>, public Permutation {
  public:
   using Selecting::Selecting;
   void Gradient(Backward& b) const override {
     b.Set(x_, b.Call("transpose2", {{"X", b.Grad(out_)}}, {{"axis", selector_.inverse}}));
   }
+  const std::vector<int>& Order() const override { return selector_.order; }
 };
 
 struct Reversal : SelectorOfX {

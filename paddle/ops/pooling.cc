@@ -3,6 +3,7 @@
 
 #include "paddle/ops/windows.h"
 #include "paddle/program/generation.h"
+#include "paddle/program/image_op.h"
 
 namespace oarlock {
 namespace {
@@ -79,7 +80,7 @@ class Pooled : public Op {
   Expression product_ = Term::Input(0) * Term::Input(1);
 };
 
-class Pool final : public Pooled {
+class Pool final : public Pooled, public ImageOp {
  public:
   Pool(Binder& binder, bool gradient, int axes, bool indexed) : Pooled(binder, gradient), sliding_(*this, axes) {
     sizes_ = Attr("ksize", std::vector<int>(axes, -1));
@@ -96,6 +97,19 @@ class Pool final : public Pooled {
     counts_to_padding_ =
         Generation(*this).IsSecond() && ceil_ && kind_ == Pooling::kMeanOfTaps && !global_ && !adaptive_;
     channels_last_ = ChannelsLast(*this, "data_format", axes == 2 ? "NCHW" : "NCDHW");
+  }
+
+  Form ImageForm() const override {
+    const bool uneven = adaptive_ && !global_ && sizes_ != std::vector{1, 1};
+    if (sizes_.size() != 2 || channels_last_ || uneven || counts_to_padding_ || inputs().size() > 1) return {};
+    return {kind_ == Pooling::kMax          ? Form::kMax
+            : kind_ == Pooling::kMeanInside ? Form::kMeanInside
+                                            : Form::kMeanOfTaps};
+  }
+
+  Window ImageWindow(const Context& c, int axis) const override {
+    DDim dims = c[x_].dims();
+    return Describe(c, dims).axes[axis + 2];
   }
 
  private:

@@ -1,6 +1,7 @@
 // Matrix products. Each op only says how its tensors are seen as matrices.
 #include "paddle/ops/broadcasting.h"
 #include "paddle/ops/ops.h"
+#include "paddle/program/attention_parts.h"
 #include "paddle/program/binder.h"
 #include "paddle/program/generation.h"
 
@@ -129,7 +130,7 @@ class Mul final : public ViewedProduct {
   int y_split_ = Attr("y_num_col_dims", 1);
 };
 
-class MatMul final : public ViewedProduct {
+class MatMul final : public ViewedProduct, public StackedProduct {
  public:
   explicit MatMul(Binder& binder) : ViewedProduct(binder) {
     alpha_ = RealAttr(*this, "alpha", 1);
@@ -149,6 +150,8 @@ class MatMul final : public ViewedProduct {
     Tensor& out = c.Shape(out_, c[x_].type(), dims);
     if (Agree(dims[0], c[x_].dims()[0])) out.ShareLoDWith(c[x_]);
   }
+
+  Factors StackedFactors() const override { return {transpose_x_, transpose_y_, alpha_}; }
 
  private:
   // A vector is a row on the left and a column on the right, and the result lacks that axis.
@@ -238,11 +241,13 @@ class SingleStack final : public ViewedProduct {
   Stacks stacks_{*this};
 };
 
-class BroadcastStacks final : public Op, Stacks {
+class BroadcastStacks final : public Op, public StackedProduct, Stacks {
  public:
   explicit BroadcastStacks(Binder& binder) : Op(binder), Stacks(static_cast<Op&>(*this)) {}
 
   void Infer(Context& c) const override { Stacks::Infer(c, x_, y_, out_); }
+
+  Factors StackedFactors() const override { return {transpose_x_, transpose_y_}; }
 
   // One batch of products takes the last axes on which the same operands repeat; a loop takes the others.
   void Compute(Context& c) const override {

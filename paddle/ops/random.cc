@@ -6,6 +6,7 @@
 
 #include "paddle/device/formula.h"
 #include "paddle/ops/shape_source.h"
+#include "paddle/program/attention_parts.h"
 
 namespace oarlock {
 
@@ -76,7 +77,7 @@ class RandomTensor final : public Op {
   double diagonal_value_ = 1;
 };
 
-class Dropout final : public Op {
+class Dropout final : public Op, public Scaling {
  public:
   explicit Dropout(Binder& binder) : Op(binder) {
     OARLOCK_CHECK(rate_ >= 0 && rate_ <= 1, "dropout_prob must be 0 to 1, not ", rate_);
@@ -106,6 +107,10 @@ class Dropout final : public Op {
     if (KeepsAll()) return b.Set(x_, b.Grad(out_));
     const Term swapped = ReplaceInputs(expression_.formulas()[0], [](int i) { return Term::Input(1 - i); });
     b.Set(x_, b.Formula(swapped, {testing_ ? Ref() : b[mask_], b.Grad(out_)}));
+  }
+
+  std::optional<double> Factor() const override {
+    return testing_ ? std::optional(upscale_ ? 1 : 1 - rate_) : std::nullopt;
   }
 
  private:

@@ -3,6 +3,7 @@
 #include "paddle/device/strided_copy.h"
 #include "paddle/ops/reduce.h"
 #include "paddle/ops/windows.h"
+#include "paddle/program/image_op.h"
 
 namespace oarlock {
 namespace {
@@ -37,7 +38,7 @@ class AffineChannel final : public Elementwise {
 };
 
 // Alpha comes in several shapes, so only its number of elements counts.
-class Prelu final : public Op {
+class Prelu final : public Op, public ImageOp {
  public:
   using Op::Op;
 
@@ -70,6 +71,10 @@ class Prelu final : public Op {
     }
     const Ref terms = b.Formula(Min(Arg(0), 0) * Arg(1), {b[x_], dy});
     b.Set(alpha_, b.ReshapeLike(b.Call("reduce_sum", {{"X", terms}}, {{"dim", axes}}), b[alpha_]));
+  }
+
+  Form ImageForm() const override {
+    return mode_ != kElement && !channels_last_ ? Form{.kind = Form::kFormula, .formula = &rectify_} : Form();
   }
 
  private:

@@ -1,11 +1,12 @@
 #include <numeric>
 
 #include "paddle/ops/random.h"
+#include "paddle/program/attention_parts.h"
 
 namespace oarlock {
 namespace {
 
-class SoftmaxOp : public Op {
+class SoftmaxOp : public Op, public AxisSoftmax {
  public:
   SoftmaxOp(Binder& binder, bool logarithm) : Op(binder), logarithm_(logarithm) {}
 
@@ -16,6 +17,7 @@ class SoftmaxOp : public Op {
 
   void Compute(Context& c) const override { Normalize(c, c[x_], c[out_]); }
   void Gradient(Backward& b) const override { b.Set(x_, Slope(b, b[out_])); }
+  std::optional<int> SoftmaxAxis() const override { return logarithm_ ? std::nullopt : std::optional(axis_); }
 
  protected:
   // A single number counts as a vector.
@@ -83,6 +85,8 @@ class GumbelSoftmax final : public SoftmaxOp {
   void Gradient(Backward& b) const override {
     b.Set(x_, b.Formula(Term::Input(0) / temperature_, {Slope(b, b[hard_ ? soft_ : out_])}));
   }
+
+  std::optional<int> SoftmaxAxis() const override { return {}; }
 
  private:
   Output soft_ = Out("Soft", kOptional);

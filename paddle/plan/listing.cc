@@ -15,6 +15,8 @@ std::string Names(const Graph& graph, const std::vector<ValueId>& values) {
 std::string Heading(const Graph& graph, const Node& node) {
   switch (node.kind) {
     case Node::kProductSum: return "one product";
+    case Node::kImageNetwork: return "image network";
+    case Node::kAttention: return "attention";
     case Node::kLoopsSideBySide:
     case Node::kSideBySide: return "side by side";
     case Node::kChain: return "one pass";

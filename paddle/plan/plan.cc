@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "paddle/plan/attention_step.h"
 #include "paddle/plan/chain_step.h"
 #include "paddle/plan/deferred_product_step.h"
+#include "paddle/plan/images/network_step.h"
 #include "paddle/plan/loop_step.h"
 #include "paddle/plan/loops_side_by_side_step.h"
 #include "paddle/plan/op_step.h"
@@ -111,14 +113,20 @@ class Lowering {
     return std::make_unique<ProductStep>(MakeOpStep(node.body[0]), MakeOpStep(node.body[1]), state_count_++);
   }
 
+  std::vector<std::unique_ptr<OpStep>> MakeOpSteps(const Node& group) {
+    std::vector<std::unique_ptr<OpStep>> members;
+    members.reserve(group.body.size());
+    for (const Node& member : group.body) members.push_back(MakeOpStep(member));
+    return members;
+  }
+
+  static std::function<bool(ValueId)> Outside(const std::vector<ValueId>& sorted) {
+    return [&sorted](ValueId value) { return !std::ranges::binary_search(sorted, value); };
+  }
+
   // Takes the values that the step releases itself off the two lists.
   std::unique_ptr<Step> MakeChainStep(const Node& node, std::vector<ValueId>& dying, std::vector<ValueId>& spent) {
-    std::vector<std::unique_ptr<OpStep>> members;
-    members.reserve(node.body.size());
-    for (const Node& member : node.body) members.push_back(MakeOpStep(member));
-    auto step = std::make_unique<ChainStep>(
-        std::move(members), state_count_++, [&](ValueId value) { return !std::ranges::binary_search(spent, value); },
-        [&](ValueId value) { return !std::ranges::binary_search(dying, value); });
+    auto step = std::make_unique<ChainStep>(MakeOpSteps(node), state_count_++, Outside(spent), Outside(dying));
     for (const ValueId value : step->inner()) {
       std::erase(dying, value);
       std::erase(spent, value);
@@ -151,6 +159,11 @@ class Lowering {
                                  const std::vector<ValueId>& spent) {
     if (node.kind == Node::kOp && !IsPlainProduct(node)) return MakeOpStep(node, dying, spent);
     if (node.kind == Node::kControlFlow) return MakeLoopStep(node, node, dying);
+    if (node.kind == Node::kAttention) return std::make_unique<AttentionStep>(MakeOpSteps(node));
+    if (node.kind == Node::kImageNetwork) {
+      return std::make_unique<ImageNetworkStep>(node, MakeOpSteps(node), state_count_++, Outside(spent),
+                                                Outside(dying));
+    }
     if (node.kind == Node::kLoopsSideBySide) {
       std::vector<std::unique_ptr<LoopStep>> loops;
       loops.reserve(node.body.size());
@@ -193,7 +206,7 @@ Plan::Feed DeclaredFeed(const ProgramDesc& program, const VarDesc* var) {
 
 Plan::Plan(const ProgramDesc& program, const Request& request, const Place& place, bool optimize)
     : device_(Device::For(place)), graph_(NumberValues(program, request)) {
-  RunPasses(graph_, optimize);
+  RunPasses(graph_, place, optimize);
   for (const std::string& name : request.feeds) {
     feeds_.push_back(DeclaredFeed(program, program.Block(request.block).FindVarRecursive(name)));
   }

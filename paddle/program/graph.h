@@ -36,6 +36,8 @@ struct Node {
     kOp,
     kControlFlow,      // `body` is the sub-block, and may use any value made before the node.
     kProductSum,       // `body` is a Product, then the addition that alone uses it.
+    kImageNetwork,     // `body` is convolutions and the ops between them.
+    kAttention,        // `body` is two Products, the softmax between them, and the ops that arrange their operands.
     kSideBySide,       // `body` is nodes that do not depend on each other.
     kLoopsSideBySide,  // Likewise, for loops.
     kChain,            // `body` is elementwise ops that run as one.
@@ -50,6 +52,7 @@ struct Node {
   std::vector<ValueId> outputs;
   std::vector<Node> body;
   std::vector<Carried> carried;
+  std::vector<ValueId> constants;  // Of an image network: the inputs that seldom change from run to run.
   bool replays = false;  // A loop that may skip its shape functions while shapes repeat.
   // For a deferred product: where its factors wait, and the total as the loop leaves it.
   ValueId pending = kNoValue;

@@ -14,11 +14,14 @@ namespace {
 struct Pass {
   const char* name;
   void (*run)(Graph&);
+  bool cpu_only = false;
 };
 
 constexpr Pass kPasses[] = {
     {"copies", ForwardCopies},
     {"constants", HoistConstants},
+    {"image_networks", FormImageNetworks, true},
+    {"attention", FuseAttention, true},
     {"deferred_products", DeferProductsInLoops},
     {"partial_products", NarrowProducts},
     {"product_sums", FoldSumsIntoProducts},
@@ -44,7 +47,7 @@ std::set<std::string> SkippedPasses() {
 
 }  // namespace
 
-void RunPasses(Graph& graph, bool optimize) {
+void RunPasses(Graph& graph, const Place& place, bool optimize) {
   const bool print = GetFlag("print_plans").text == "true";
   const auto run = [&](const Pass& pass) {
     pass.run(graph);
@@ -53,7 +56,7 @@ void RunPasses(Graph& graph, bool optimize) {
   const std::set<std::string> skipped = SkippedPasses();
   run({"dead_code", RemoveDeadCode});
   for (const Pass& pass : kPasses) {
-    if (optimize && !skipped.contains(pass.name)) run(pass);
+    if (optimize && !skipped.contains(pass.name) && (!pass.cpu_only || is_cpu_place(place))) run(pass);
   }
 }
 

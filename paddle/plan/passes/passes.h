@@ -6,7 +6,7 @@
 namespace oarlock {
 
 // Removes dead code and, with `optimize`, runs the other passes, less those that FLAGS_skip_passes names.
-void RunPasses(Graph& graph, bool optimize);
+void RunPasses(Graph& graph, const Place& place, bool optimize);
 
 // Removes what no fetch, stored variable or stateful op depends on. It always runs: such ops need not be fed.
 void RemoveDeadCode(Graph& graph);
@@ -16,6 +16,12 @@ void ForwardCopies(Graph& graph);
 
 // Makes a loop's small constants once, before it.
 void HoistConstants(Graph& graph);
+
+// On the CPU, joins convolutions by fixed weights and the ops between them, so that images keep one layout.
+void FormImageNetworks(Graph& graph);
+
+// On the CPU, joins two products, the softmax between them, and the scalings, mask and transpositions around them.
+void FuseAttention(Graph& graph);
 
 // Finds the products that a loop only adds up, such as weights' gradients, so that many turns' make one GEMM.
 void DeferProductsInLoops(Graph& graph);
