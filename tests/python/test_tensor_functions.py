@@ -1,6 +1,8 @@
 """Paddle 2's tensor functions against NumPy: eagerly, in a graph with an unknown batch, and their gradients."""
 
 import inspect
+import itertools
+import math
 
 import numpy as np
 import pytest
@@ -42,7 +44,7 @@ ALIKE = [
     lambda x, y, mask: ((x > y) & ~mask) | (x <= 0) ^ mask,
     lambda k: (k & 6) | (~k ^ 1),
     lambda x, z, v: (z @ x.T, v @ x.T, v @ v),
-    lambda k: k @ k.T,
+    lambda k: (k @ k.T, k.clip(-1, 3)),
     lambda z: (z.sum(), z.sum(-1), z.mean((0, 2)), z.max(1), z.min(), z.prod(0), z.argmax(), z.argmin(1)),
     lambda z: (z.cumsum(1), z.cumprod(2), z.clip(-0.5, 0.5), z.diagonal(1, 1, 2), z.reshape([-1, 6]), z.flatten()),
     lambda z: (z[1], z[-1, 2, 0], z[..., ::-2], z[None, :, None, 1:], z[:, 2:-1:-1], z[...], z[:, 5:]),
@@ -70,6 +72,9 @@ PAIRS = [
         lambda x, v: (x.logaddexp(v), x.hypot(v), x.atan2(v)),
         lambda x, v: (np.logaddexp(x, v), np.hypot(x, v), np.arctan2(x, v)),
     ),
+    (lambda x: x.frexp()[0], lambda x: np.frexp(x)[0]),
+    (lambda v: v.combinations(3), lambda v: np.array(list(itertools.combinations(v, 3)))),
+    (lambda s: s.multigammaln(2), lambda s: math.lgamma(s) + math.lgamma(s - 0.5) + math.log(math.pi) / 2),
     (lambda k: (k.gcd(6), k.lcm(6)), lambda k: (np.gcd(k, 6), np.lcm(k, 6))),
     (lambda x, y: x.diff(2, 0, y), lambda x, y: np.diff(x, 2, 0, y)),
     (lambda x, v: x.trapezoid(v), lambda x, v: (x[:, 1:] + x[:, :-1]) @ np.diff(v) / 2),

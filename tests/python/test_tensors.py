@@ -13,7 +13,8 @@ from support import close
 
 
 def test_fluid_programs_do_not_import_paddle_2():
-    code = "import sys, paddle.fluid; assert 'paddle.tensor' not in sys.modules; from paddle import *; zeros([1])"
+    code = "import sys, paddle.fluid; assert 'paddle.tensor' not in sys.modules\n"
+    code += "from paddle.base.framework import Program; from paddle import *; zeros([1])"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
@@ -41,6 +42,11 @@ def test_types_meet(left, right, dtype):
     x, y = paddle.ones([2], left), paddle.ones([2], right) if isinstance(right, str) else right
     assert (x * y).dtype == (y * x).dtype == getattr(paddle, dtype)
     assert (x * y).tolist() == [1 if isinstance(right, str) else right] * 2
+
+
+def test_in_place_forms_keep_the_type():
+    x = paddle.ones([1]).add_(paddle.ones([1], "float64"))
+    assert x.dtype == paddle.float32 and x.cast_("int32").dtype == paddle.int32
 
 
 def test_numbers_keep_their_digits():
@@ -155,6 +161,9 @@ def test_a_seed_repeats_the_draws():
 
     assert draws(1) == draws(1) != draws(2)
     assert draws(1)[0] != draws(1)[1]
+    state, first = paddle.get_rng_state(), paddle.rand([3]).tolist()
+    paddle.set_rng_state(state)
+    assert paddle.rand([3]).tolist() == first
 
 
 def test_distributions():

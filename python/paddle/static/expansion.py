@@ -26,7 +26,7 @@ def _nanmedian(x: Any, axis: list[int], keepdim: bool) -> Any:
 _FUNCTIONS: dict[str, tuple[Callable[..., Any], str, str]] = {
     "bincount": (tensor.bincount, "X Weights minlength", "Out"),
     "cholesky_solve": (linalg.cholesky_solve, "X Y upper", "Out"),
-    "conj": (tensor.clone, "X", "Out"),
+    "conj": (tensor.conj, "X", "Out"),
     "diag_v2": (tensor.diag, "X offset padding_value", "Out"),
     "eigvalsh": (linalg.eigvalsh, "X UPLO", "Eigenvalues"),
     "einsum": (lambda equation, operands: tensor.einsum(equation, *as_list(operands)), "equation Operands", "Out"),

@@ -110,6 +110,14 @@ class Tensor(TensorMethods, VarBase):
         """Makes the gradient zeros, if there is one."""
         self.clear_gradient()
 
+    @property
+    def strides(self) -> list[int]:
+        return [math.prod(self.shape[axis + 1 :]) for axis in range(self.ndim)]
+
+    def is_same_shape(self, other: Tensor) -> bool:
+        """Whether the shapes are equal."""
+        return self.shape == other.shape
+
     def get_tensor(self) -> Any:
         """The LoDTensor that holds the elements."""
         return self._variable().get_tensor()

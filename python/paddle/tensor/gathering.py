@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,6 +17,7 @@ from .operands import axis_of, converted, like, promoted, size_of, sizes_of
 
 __all__ = [
     "as_strided",
+    "combinations",
     "diagonal_scatter",
     "gather",
     "gather_nd",
@@ -235,6 +237,16 @@ def as_strided(
     flat = flatten(x)
     places = np.tensordot(np.array(stride, "int64"), np.indices(shape), 1) + offset // flat.element_size()
     return reshape(gather(flat, to_tensor(np.ravel(places))), shape)
+
+
+@composed
+def combinations(x: Value, r: int = 2, with_replacement: bool = False, name: str | None = None) -> Value:
+    """A row for each choice of r elements of a vector."""
+    if len(x.shape) != 1 or x.shape[0] < 0:
+        raise ValueError(f"combinations takes a vector of known length, not the shape {list(x.shape)}")
+    choose = itertools.combinations_with_replacement if with_replacement else itertools.combinations
+    places = np.array(list(choose(range(x.shape[0]), r)), "int64")
+    return reshape(gather(x, to_tensor(places.ravel())), [len(places), r] if r else [0])
 
 
 def multiplex(inputs: Sequence[Value], index: Value, name: str | None = None) -> Value:

@@ -14,14 +14,14 @@ from .overwriting import in_place, overwrite, refreshed
 from .parts import whole_and_key
 
 _KEEPING_SHAPE = {
-    creation: "cast tril triu",
+    creation: "tril triu",
     elementwise: """abs acos acosh add asin asinh atan atanh bitwise_and bitwise_not bitwise_or bitwise_xor ceil
         cos cosh digamma divide equal erf erfinv exp expm1 floor floor_divide floor_mod greater_equal
         greater_than less_equal less_than lgamma log log10 log1p log2 logical_and logical_not logical_or
         logical_xor mod multiply not_equal reciprocal remainder round rsqrt sigmoid sin sinh sqrt square
         subtract tan tanh""",
     gathering: "index_add index_fill index_put masked_fill put_along_axis scatter",
-    math: "clip cumprod frac gcd hypot lcm ldexp lerp logit nan_to_num neg pow renorm scale trunc",
+    math: """clip cumprod frac gcd hypot lcm ldexp lerp logit multigammaln nan_to_num neg pow renorm scale trunc""",
     products: "addmm",
 }
 _RESHAPING = {manipulation: "flatten reshape squeeze t transpose unsqueeze", math: "cumsum"}
@@ -32,9 +32,10 @@ _generated = {
     for module, names in table.items()
     for name in names.split()
 }
+_generated["cast_"] = in_place(creation.cast, casts=True)
 globals().update(_generated)
 
-__all__ = [*_generated, "exponential_", "fill_", "fill_diagonal_", "normal_", "uniform_", "where_", "zero_"]
+__all__ = [*_generated, "cauchy_", "exponential_", "fill_", "fill_diagonal_", "normal_", "uniform_", "where_", "zero_"]
 
 
 def where_(condition: Value, x: Any = None, y: Any = None, name: str | None = None) -> Value:
@@ -85,6 +86,12 @@ def uniform_(x: Value, min: float = -1.0, max: float = 1.0, seed: int = 0, name:
 def normal_(x: Value, mean: float = 0.0, std: float = 1.0, name: str | None = None) -> Value:
     """Fills x with normally distributed numbers."""
     return refill(x, random.gaussian(sizes_of(x), mean, std, dtype=x.dtype))
+
+
+@composed
+def cauchy_(x: Value, loc: Any = 0, scale: Any = 1, name: str | None = None) -> Value:
+    """Fills x with numbers from the Cauchy distribution."""
+    return refill(x, random.uniform(sizes_of(x), x.dtype, -np.pi / 2, np.pi / 2).tan() * scale + loc)
 
 
 @composed

@@ -284,6 +284,8 @@ def expand_as(x: Value, y: Value, name: str | None = None) -> Value:
 
 def broadcast_tensors(input: Sequence[Value], name: str | None = None) -> list[Value]:
     """The tensors, each repeated to the shape that they make together."""
+    if len(input) == 1:  # Paddle's op wants two.
+        return [call("assign", {"X": input[0]})]
     return call_many("broadcast_tensors", {"X": list(input)}, None, Out=len(input))[0]
 
 

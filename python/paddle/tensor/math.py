@@ -9,7 +9,7 @@ from ..fluid.framework import DTypeLike, Variable, as_list
 from ..framework import dtypes
 from .creation import arange, clone
 from .dispatch import PADDLE2, Value, call, call_many, composed
-from .elementwise import abs, add, equal, isnan, multiply, power, subtract
+from .elementwise import abs, add, equal, isnan, lgamma, maximum, minimum, multiply, power, subtract
 from .gathering import masked_fill
 from .manipulation import broadcast_tensors, concat, flatten, slice_op, stack, unsqueeze
 from .operands import as_floats, axis_of, converted, like, promoted
@@ -20,6 +20,7 @@ __all__ = [
     "add_n",
     "allclose",
     "clip",
+    "conj",
     "cummax",
     "cummin",
     "cumprod",
@@ -29,6 +30,7 @@ __all__ = [
     "diff",
     "equal_all",
     "frac",
+    "frexp",
     "gcd",
     "hypot",
     "increment",
@@ -40,6 +42,7 @@ __all__ = [
     "logcumsumexp",
     "logit",
     "nan_to_num",
+    "multigammaln",
     "neg",
     "pow",
     "rad2deg",
@@ -96,12 +99,10 @@ def clip(x: Value, min: Any = None, max: Any = None, name: str | None = None) ->
         and min > max
     ):
         raise ValueError(f"min is {min}, which is greater than max, {max}")
-    if x.dtype in dtypes.FLOATS:
-        low, high = -math.inf, math.inf
-    else:
-        limits = dtypes.iinfo(x.dtype)
-        low, high = limits.min, limits.max
-    bounds = like(low if min is None else min, x), like(high if max is None else max, x)
+    if x.dtype not in dtypes.FLOATS:
+        x = clone(x) if min is None else maximum(x, like(min, x))
+        return x if max is None else minimum(x, like(max, x))
+    bounds = like(-math.inf if min is None else min, x), like(math.inf if max is None else max, x)
     return call("clip", {"X": x, "Min": bounds[0], "Max": bounds[1]}, {"min": 0.0, "max": 0.0})
 
 
@@ -149,6 +150,26 @@ def ldexp(x: Value, y: Value, name: str | None = None) -> Value:
     """x * 2^y."""
     x, y = map(as_floats, promoted(x, y))
     return multiply(x, power(2, y))
+
+
+def frexp(x: Value, name: str | None = None) -> tuple[Value, Value]:
+    """The mantissa, whose magnitude is in [0.5, 1), and the power of 2 that together make x."""
+    size = masked_fill(abs(converted(x, "float64")), equal(x.sign(), 0) | ~x.isfinite(), 0.5).detach()
+    guess = size.log2().floor()  # Rounding can leave it one too great.
+    exponent = guess + converted(size / 2**guess >= 1, "float64")
+    half = (exponent / 2).floor()  # 2^1024 would overflow.
+    return converted(converted(x, "float64") / 2**half / 2 ** (exponent - half), x.dtype), converted(exponent, x.dtype)
+
+
+@composed
+def multigammaln(x: Value, p: int, name: str | None = None) -> Value:
+    """The logarithm of the multivariate gamma function of dimension p."""
+    return sum(lgamma(unsqueeze(x, -1) - arange(p, dtype=x.dtype) / 2), -1) + p * (p - 1) / 4 * math.log(math.pi)
+
+
+def conj(x: Value, name: str | None = None) -> Value:
+    """A copy, since all tensors are real."""
+    return clone(x)
 
 
 def logaddexp(x: Value, y: Value, name: str | None = None) -> Value:

@@ -37,7 +37,7 @@ _NO_METHODS = [
     "empty_like",
     "eye",
     "full",
-    "full_like",
+    "full_like get_rng_state set_rng_state",
     "linspace",
     "logspace",
     "meshgrid",

@@ -10,6 +10,7 @@ from ..fluid import _core, layers
 from ..fluid.framework import mode
 from ..fluid.framework.dispatch import no_recording
 from .dispatch import Value, is_eager
+from .operands import converted
 from .parts import whole_and_key
 
 
@@ -41,17 +42,17 @@ def refreshed(x: Value) -> Value:
     return x
 
 
-def in_place(function: Callable[..., Value], reshapes: bool = False) -> Callable[..., Value]:
+def in_place(function: Callable[..., Value], reshapes: bool = False, casts: bool = False) -> Callable[..., Value]:
     """The form of a function that leaves its result in its first argument."""
 
     @functools.wraps(function)
     def changing(x: Value, *args: Any, **kwargs: Any) -> Value:
         result = function(refreshed(x), *args, **kwargs)
-        if reshapes:
+        if reshapes or casts:
             vars(x).pop("_part_of", None)
         elif is_eager(result) and list(result.shape) != list(x.shape):
             raise ValueError(f"{changing.__name__} cannot change the shape {x.shape} to {result.shape}")
-        return overwrite(x, result)
+        return overwrite(x, result if casts else converted(result, x.dtype))
 
     changing.__name__ = changing.__qualname__ = f"{function.__name__}_"
     changing.__doc__ = f"`{function.__name__}`, in place."

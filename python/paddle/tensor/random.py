@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..fluid.framework import DTypeLike, Variable
+from ..fluid.framework import DTypeLike, Variable, mode
+from ..framework import seed as set_seed
 from ..framework.dtypes import as_dtype
 from .dispatch import Value, call, composed
 from .operands import converted, size_arguments, sizes_of
 
 __all__ = [
     "bernoulli",
+    "get_rng_state",
     "multinomial",
     "normal",
     "poisson",
@@ -19,9 +21,24 @@ __all__ = [
     "randint_like",
     "randn",
     "randperm",
+    "set_rng_state",
     "standard_normal",
     "uniform",
 ]
+
+
+def get_rng_state(device: Any = None) -> list[int]:
+    """A state for `set_rng_state`. All devices share one stream, which this call seeds anew from itself."""
+    with mode.switched(True):
+        high, low = randint(0, 2**31 - 1, [2]).tolist()
+    state = [high << 31 | low]
+    set_rng_state(state)
+    return state
+
+
+def set_rng_state(state_list: list[int], device: Any = None) -> None:
+    """Repeats the random numbers that followed `get_rng_state`."""
+    set_seed(state_list[0])
 
 
 def _draw(op_type: str, shape: Any, dtype: DTypeLike, **attrs: Any) -> Value:
