@@ -3,6 +3,7 @@
 #include <charconv>
 #include <unordered_map>
 
+#include "paddle/ops/broadcasting.h"
 #include "paddle/ops/distinct.h"
 #include "paddle/ops/host_elements.h"
 #include "paddle/ops/reduce.h"
@@ -158,27 +159,48 @@ class AllClose final : public Op {
   Expression close_;
 };
 
-// Tensors of different shapes are not equal.
+// Tensors of different shapes are not equal, unless the op broadcasts them as an elementwise one would.
 class AllEqual final : public Op {
  public:
-  using Op::Op;
+  AllEqual(Binder& binder, bool broadcasts)
+      : Op(binder), broadcasts_(broadcasts), axis_(broadcasts ? Attr("axis", -1) : -1) {}
 
   void Infer(Context& c) const override {
     c.CheckSameType(x_, y_);
+    if (broadcasts_) Common(c);
     c.Shape(out_, DType::BOOL, generation_.Result());
   }
 
   void Compute(Context& c) const override {
-    if (c[x_].dims() != c[y_].dims()) return c.device().Fill(c[out_], false);
-    Temporary equal(c, DType::BOOL, c[x_].dims());
-    c.Apply(equal_, {{&c[x_]}, {&c[y_]}}, {&equal});
+    if (!broadcasts_ && c[x_].dims() != c[y_].dims()) return c.device().Fill(c[out_], false);
+    Temporary equal(c, DType::BOOL, Common(c));
+    const auto aligned = [&](Input input) { return Map::Input{&c[input], First(c, input)}; };
+    c.Apply(equal_, {aligned(x_), aligned(y_)}, {&equal});
     ReduceAxes(c, Reduction::kMin, equal, AllAxes(equal.dims().size()), c[out_]);
   }
 
  private:
+  int Rank(const Context& c) const { return std::max(c[x_].dims().size(), c[y_].dims().size()); }
+  int First(const Context& c, Input input) const {
+    const int own = c[input].dims().size();
+    OARLOCK_CHECK(own == Rank(c) || axis_ <= Rank(c) - own, "the smaller shape does not fit from axis ", axis_);
+    return own == Rank(c) ? 0 : Alignment(axis_, own, Rank(c));
+  }
+
+  DDim Common(const Context& c) const {
+    const auto padded = [&](Input input) {
+      DDim dims = c[input].dims();
+      for (int end = First(c, input) + dims.size(); end < Rank(c); ++end) dims.push_back(1);
+      return dims;
+    };
+    return Broadcasted(padded(x_), padded(y_));
+  }
+
   Input x_ = In("X");
   Input y_ = In("Y");
   Output out_ = Out("Out");
+  bool broadcasts_;
+  int axis_;
   Generation generation_{*this};
   Expression equal_ = Equal(Term::Input(0), Term::Input(1));
 };
@@ -259,8 +281,8 @@ OARLOCK_REGISTER_OPS {
   Register<Test>("isnan", "Whether any element is NaN.", Not(Equal(x, x)), false);
   Register<AllClose>("allclose", "Whether all elements are within atol + rtol * |Other| of Other's.", false);
   Register<AllClose>("isclose", "Whether each element is within atol + rtol * |Other| of Other's.", true);
-  for (const char* type : {"equal_all", "equal_reduce"})
-    Register<AllEqual>(type, "Whether the shapes and all elements are equal.");
+  Register<AllEqual>("equal_all", "Whether the shapes and all elements are equal.", false);
+  Register<AllEqual>("equal_reduce", "Whether all elements are equal, once the shapes are broadcast.", true);
 }
 
 }  // namespace oarlock

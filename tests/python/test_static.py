@@ -48,7 +48,7 @@ def test_control_flow(in_graph):
 
 def test_python_cannot_branch_on_a_variable():
     with pytest.raises(TypeError, match="cond"):
-        bool(static.data("x", []))
+        bool(static.data("x", []).detach())
 
 
 def saved_by_paddle(version, op, out_dims=""):

@@ -177,6 +177,12 @@ class StaticTensor(TensorMethods, Variable):
     def ndim(self) -> int:
         return len(self.shape)
 
+    def detach(self) -> Any:
+        """The same value, without a gradient."""
+        detached = super().detach()
+        detached.__class__ = StaticTensor
+        return detached
+
     def __bool__(self) -> bool:
         # As in Fluid, `if bias:` may stand for `if bias is not None:`.
         if self.dtype != dtypes.bool and max(self.shape, default=1) > 1:

@@ -16,23 +16,25 @@ from .parts import whole_and_key
 _KEEPING_SHAPE = {
     creation: "tril triu",
     elementwise: """abs acos acosh add asin asinh atan atanh bitwise_and bitwise_not bitwise_or bitwise_xor ceil
-        cos cosh digamma divide equal erf erfinv exp expm1 floor floor_divide floor_mod greater_equal
-        greater_than less_equal less_than lgamma log log10 log1p log2 logical_and logical_not logical_or
-        logical_xor mod multiply not_equal reciprocal remainder round rsqrt sigmoid sin sinh sqrt square
-        subtract tan tanh""",
+        cos cosh digamma divide erf erfinv exp expm1 floor floor_divide floor_mod lgamma log log10 log1p log2
+        mod multiply reciprocal remainder round rsqrt sigmoid sin sinh sqrt square subtract tan tanh""",
     gathering: "index_add index_fill index_put masked_fill put_along_axis scatter",
     math: """clip cumprod frac gcd hypot lcm ldexp lerp logit multigammaln nan_to_num neg pow renorm scale trunc""",
     products: "addmm",
 }
 _RESHAPING = {manipulation: "flatten reshape squeeze t transpose unsqueeze", math: "cumsum"}
+_CASTING = {
+    creation: "cast",
+    elementwise: """equal greater_equal greater_than less_equal less_than logical_and logical_not logical_or
+        logical_xor not_equal""",
+}
 
 _generated = {
-    f"{name}_": in_place(getattr(module, name), table is _RESHAPING)
-    for table in (_KEEPING_SHAPE, _RESHAPING)
+    f"{name}_": in_place(getattr(module, name), table is _RESHAPING, table is _CASTING)
+    for table in (_KEEPING_SHAPE, _RESHAPING, _CASTING)
     for module, names in table.items()
     for name in names.split()
 }
-_generated["cast_"] = in_place(creation.cast, casts=True)
 globals().update(_generated)
 
 __all__ = [*_generated, "cauchy_", "exponential_", "fill_", "fill_diagonal_", "normal_", "uniform_", "where_", "zero_"]

@@ -138,13 +138,6 @@ def _copy_into(x: Value, other: Value, blocking: bool = True) -> Value:
     return refill(x, converted(other, x.dtype).detach())
 
 
-def _detach(x: Value) -> Value:
-    """The same value, without a gradient."""
-    detached = clone(x)
-    detached.stop_gradient = True
-    return detached
-
-
 def install(functions: Mapping[str, Any]) -> None:
     """Gives tensors their operators, and a method for each function."""
     members = {name: function for name, function in functions.items() if name not in _NO_METHODS}
@@ -168,4 +161,4 @@ def install(functions: Mapping[str, Any]) -> None:
     }
     for name, member in members.items():
         setattr(TensorMethods, name, member)
-    StaticTensor.detach, StaticTensor.size = _detach, numel  # type: ignore[attr-defined]
+    StaticTensor.size = numel  # type: ignore[attr-defined]

@@ -49,7 +49,7 @@ def in_place(function: Callable[..., Value], reshapes: bool = False, casts: bool
     def changing(x: Value, *args: Any, **kwargs: Any) -> Value:
         result = function(refreshed(x), *args, **kwargs)
         if reshapes or casts:
-            vars(x).pop("_part_of", None)
+            x._part_of = None
         elif is_eager(result) and list(result.shape) != list(x.shape):
             raise ValueError(f"{changing.__name__} cannot change the shape {x.shape} to {result.shape}")
         return overwrite(x, result if casts else converted(result, x.dtype))

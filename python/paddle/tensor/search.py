@@ -70,7 +70,7 @@ def topk(
     if not x.shape:
         values, positions = topk(reshape(x, [1]), k, axis, largest)
         return reshape(values, []), reshape(positions, [])
-    attrs = {"axis": -1 if axis is None else axis, "largest": largest, "sorted": sorted}
+    attrs: dict[str, Any] = {"axis": -1 if axis is None else axis, "largest": largest, "sorted": sorted}
     in_graph = isinstance(k, Variable) and not is_eager(k)
     inputs = {"X": x, "K": converted(k, "int32") if in_graph else None}
     attrs["k"] = None if in_graph else number(k, "k")

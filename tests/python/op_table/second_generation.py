@@ -118,7 +118,7 @@ ROWS = [
     ],
     Row("bitwise_not", {"X": MASK}, np.invert),
     Row("equal_all", {"X": SIGNED, "Y": SIGNED}, lambda x, y: np.array(True), V2),
-    Row("equal_reduce", {"X": SIGNED, "Y": -SIGNED}, lambda x, y: np.array([np.array_equal(x, y)])),
+    Row("equal_reduce", {"X": np.tile(DIVISORS, (2, 1)), "Y": DIVISORS}, lambda x, y: np.array([True])),
     Row("fill", {}, lambda: np.array([[1], [2]]), {"value": [1.0, 2.0], "shape": [2, 1], "dtype": 3}),
     Row("fill_zeros_like2", {"X": SIGNED}, lambda x: np.zeros(x.shape, "int32"), {"dtype": 2}),
     Row(
