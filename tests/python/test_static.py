@@ -5,7 +5,7 @@ import pytest
 
 import paddle
 from paddle import fluid, static
-from support import close, randn
+from support import close, randn, run
 
 
 def test_a_saved_model_gives_the_same_results(tmp_path):
@@ -44,6 +44,29 @@ def test_control_flow(in_graph):
     results = [count, static.nn.switch_case(count, {4: lambda: chosen}, lambda: -chosen)]
     results = static.Executor().run(fetch_list=results) if in_graph else results
     assert [int(result) for result in results] == [4, 28]
+
+
+@pytest.mark.parametrize("in_graph", [False, True])
+def test_tensor_arrays(in_graph):
+    if in_graph:
+        paddle.enable_static()
+    array = paddle.tensor.create_array("float32", [paddle.ones([1])])
+    position = paddle.ones([1], "int64")
+    paddle.tensor.array_write(paddle.tensor.array_read(array, position - 1) * 2, position, array)
+    results = [paddle.concat(array), paddle.tensor.array_length(array)]
+    joined, length = static.Executor().run(fetch_list=results) if in_graph else results
+    assert (joined.tolist(), int(length)) == ([1, 2], 2)
+
+
+def test_layers_that_differ_from_fluids():
+    paddle.enable_static()
+    x = -paddle.ones([1, 2, 2, 3])
+    slopes = paddle.ParamAttr(initializer=paddle.nn.initializer.Assign([1.0, 2.0, 3.0]))
+    ones = paddle.ParamAttr(initializer=paddle.nn.initializer.Constant(1))
+    moved = static.nn.deform_conv2d(x, paddle.zeros([1, 2, 2, 3]), None, 1, 1, weight_attr=ones)
+    rectified, moved = run(static.nn.prelu(x, "channel", slopes, "NHWC"), moved)
+    close(rectified, np.broadcast_to([-1, -2, -3], x.shape))
+    close(moved, np.full([1, 1, 2, 3], -2))
 
 
 def test_python_cannot_branch_on_a_variable():

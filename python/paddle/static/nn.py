@@ -23,6 +23,29 @@ embedding = adopted(fluid.embedding)
 fc = adopted(layers.fc, x="input", weight_attr="param_attr", activation="act")
 
 
+def deform_conv2d(
+    x: Value,
+    offset: Value,
+    mask: Value,
+    num_filters: int,
+    filter_size: Any,
+    stride: Any = 1,
+    padding: Any = 0,
+    dilation: Any = 1,
+    groups: int = 1,
+    deformable_groups: int = 1,
+    im2col_step: int = 1,
+    weight_attr: Any = None,
+    bias_attr: Any = None,
+    name: str | None = None,
+) -> Value:
+    """A convolution whose taps are moved by `offset`, and weighed by `mask` unless that is None."""
+    window = filter_size, stride, padding, dilation, groups, deformable_groups, im2col_step
+    return adopt(
+        layers.deformable_conv(x, offset, mask, num_filters, *window, weight_attr, bias_attr, mask is not None, name)
+    )
+
+
 def prelu(x: Value, mode: str, param_attr: Any = None, data_format: str = "NCHW", name: str | None = None) -> Value:
     """x where it is positive, else x times a learnt slope: one for "all", for each "channel" or each "element"."""
     if mode != "channel" or data_format.startswith("NC"):

@@ -187,10 +187,7 @@ class StaticTensor(TensorMethods, Variable):
         # As in Fluid, `if bias:` may stand for `if bias is not None:`.
         if self.dtype != dtypes.bool and max(self.shape, default=1) > 1:
             return True
-        raise TypeError(
-            f"{self.name} has no value while the program is being built, so Python cannot branch on it; "
-            "use paddle.static.nn.cond or while_loop, or write `is not None`"
-        )
+        self._refuse_value()
 
 
 Tensor._graph_class = StaticTensor
