@@ -93,7 +93,10 @@ def normalize_batch(
 ) -> Variable:
     """The op batch_norm. Unless it uses the moving statistics, it updates them."""
     frozen = attrs["use_global_stats"] or (attrs["is_test"] and not attrs.get("trainable_statistics"))
-    if frozen and (results := run_if_eager("batch_norm", inputs, attrs, {"Y": None})) is not NotImplemented:
+    wanted = dict.fromkeys(["Y"] if frozen else ["Y", "MeanOut", "VarianceOut"])
+    if out is None and (results := run_if_eager("batch_norm", inputs, attrs, wanted)) is not NotImplemented:
+        for slot, moved in zip(("Mean", "Variance"), results[1:]):
+            inputs[slot]._become(moved, False)
         return results[0]
     outputs = {"MeanOut": inputs["Mean"], "VarianceOut": inputs["Variance"], "SavedMean": None, "SavedVariance": None}
     return normalize(helper, "batch_norm", inputs, attrs, {**outputs, "Y": out})

@@ -39,10 +39,11 @@ def split_number(number: Any, slot: str, attr: str) -> tuple[dict[str, Any], dic
 
 def convert_to_list(value: Any, n: int, name: str, dtype: Any = int) -> list[Any]:
     """`n` numbers, from one or from `n`."""
-    values = list(value) if isinstance(value, (list, tuple)) else [value] * n
-    if len(values) != n:
+    if not isinstance(value, (list, tuple)):
+        return [dtype(value)] * n
+    if len(value) != n:
         raise ValueError(f"{name} must be one number or {n}, not {value}")
-    return [dtype(each) for each in values]
+    return list(map(dtype, value))
 
 
 def is_sequence(seq: Any) -> bool:

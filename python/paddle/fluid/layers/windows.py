@@ -25,7 +25,9 @@ def padding_attrs(padding: Any, axes: int, channels_last: bool) -> dict[str, Any
         if padding.upper() not in ("SAME", "VALID"):
             raise ValueError(f"padding must be 'SAME', 'VALID' or numbers, not {padding!r}")
         return {"paddings": [0] * axes, "padding_algorithm": padding.upper()}
-    sizes = list(padding) if isinstance(padding, (list, tuple)) else [padding] * axes
+    if not isinstance(padding, (list, tuple)):
+        return {"paddings": [int(padding)] * axes, "padding_algorithm": "EXPLICIT"}
+    sizes = list(padding)
     if len(sizes) == axes + 2 and isinstance(sizes[0], (list, tuple)):
         if any(sizes.pop(-1 if channels_last else 1)) or any(sizes.pop(0)):
             raise ValueError(f"the batch and channel axes cannot be padded, as they are in {padding}")

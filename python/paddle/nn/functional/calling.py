@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -27,6 +28,7 @@ def call_layer(
         return adopt(LayerHelper(layer or op_type).call_many(op_type, inputs, attrs, [slot, *scratch])[0])
 
 
+@functools.cache
 def channels_last(data_format: str, axes: int | None = None) -> bool:
     """Whether the layout ends with the channels. It must have that many spatial axes, if a number is given."""
     spatial = [("L", "W"), ("HW",), ("DHW",)][axes - 1] if axes else ("", "L", "W", "HW", "DHW")

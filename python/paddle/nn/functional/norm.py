@@ -16,9 +16,12 @@ from .calling import call_layer, channels_last
 __all__ = ["batch_norm", "instance_norm", "layer_norm", "local_response_norm"]
 
 
+_UNNUMBERED = LayerHelper("norm", name="norm")
+
+
 def _helper(layer: str, x: Value) -> LayerHelper:
     """An eager call must not use up a name, which the next layer's parameters would have had."""
-    return LayerHelper(layer, name=layer if is_eager(x) else None)
+    return _UNNUMBERED if is_eager(x) else LayerHelper(layer)
 
 
 def batch_norm(
