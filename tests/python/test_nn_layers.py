@@ -208,3 +208,24 @@ def test_clipping_and_vectors():
     close(nn.utils.clip_grad_norm_(layer.parameters(), 2, float("inf")).numpy(), 4)
     nn.utils.clip_grad_value_(layer.bias, 1.75)
     close(layer.bias.grad.numpy(), [1.5, 1.75])
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: nn.Sequential(nn.Conv1D(4, 3, 2), nn.BatchNorm1D(3), nn.MaxPool1D(2), nn.GroupNorm(1, 3), nn.PReLU()),
+        lambda: nn.Sequential(nn.Linear(5, 4), nn.LayerNorm(4), nn.TransformerEncoderLayer(4, 2, 4)),
+        lambda: nn.GRU(5, 2),
+        lambda: nn.RNN(nn.LSTMCell(5, 2)),
+    ],
+)
+def test_layers_follow_the_default_type_and_take_an_empty_batch(make):
+    paddle.set_default_dtype("float64")
+    try:
+        layer = make()
+    finally:
+        paddle.set_default_dtype("float32")
+    out = flatten(layer(paddle.zeros([0, 4, 5], "float64")))[0]
+    assert (out.shape[0], out.dtype) == (0, paddle.float64)
+    out.sum().backward()
+    assert not layer.parameters()[0].grad.numpy().any()

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..fluid import initializer as fluid
-from ..fluid.framework import Variable, mode
+from ..fluid.framework import mode
 from ..fluid.initializer import (  # noqa: F401
     Bilinear,
     ConstantInitializer,
@@ -104,7 +104,7 @@ class Assign(NumpyArrayInitializer):
     """A given array, list or tensor."""
 
     def __init__(self, value: Any, name: str | None = None) -> None:
-        super().__init__(value.numpy() if isinstance(value, Variable) else value)  # type: ignore[attr-defined]
+        super().__init__(np.array(value))
 
 
 class Dirac(fluid.ArrayInitializer):
@@ -117,7 +117,7 @@ class Dirac(fluid.ArrayInitializer):
         if not 3 <= len(shape) <= 5 or self._groups < 1 or shape[0] % self._groups:
             raise ValueError(f"Dirac needs 3 to 5 axes and filters that divide into {self._groups} groups, not {shape}")
         array = np.zeros(shape, "float32")
-        centres = (..., *(size // 2 for size in shape[2:]))
+        centres: Any = (..., *(size // 2 for size in shape[2:]))
         array[centres] = np.tile(np.eye(shape[0] // self._groups, shape[1]), (self._groups, 1))
         return array
 

@@ -12,7 +12,8 @@ from ..fluid.framework.dispatch import no_recording
 from ..tensor.dispatch import Value, composed, is_eager
 from .functional.distance import norm, normalize
 from .initializer import Assign
-from .layer import Layer, Linear
+from .layer import Layer
+from .layer.common import Linear
 from .layer.conv import _ConvNd
 
 __all__ = [
@@ -146,7 +147,7 @@ def vector_to_parameters(vec: Value, parameters: Iterable[Value], name: str | No
 
 
 def _with_gradients(parameters: Any) -> list[tuple[Value, Value]]:
-    listed = [parameters] if isinstance(parameters, Variable) else list(parameters)
+    listed: list[Any] = [parameters] if isinstance(parameters, Variable) else list(parameters)
     if not all(is_eager(parameter) for parameter in listed):
         raise RuntimeError("a graph's gradients are clipped by the optimiser's grad_clip")
     pairs = [(parameter, parameter._gradient(tensor.Tensor)) for parameter in listed]

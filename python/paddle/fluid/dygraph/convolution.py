@@ -11,8 +11,6 @@ from ..layers.utils import convert_to_list
 from ..layers.windows import Padding, Size, padding_attrs
 from .layers import Layer
 
-__all__ = ["Conv2D", "Conv2DTranspose", "Conv3D", "Conv3DTranspose", "Pool2D"]
-
 
 class _Convolution(Layer):
     _axes = 2

@@ -10,8 +10,6 @@ from ..framework import DTypeLike, Variable
 from ..layers.sampled_losses import NoiseContrast
 from .layers import Layer
 
-__all__ = ["NCE", "BCELoss", "L1Loss", "MSELoss", "NLLLoss"]
-
 
 def checked_reduction(reduction: str) -> str:
     """Refuses anything but "mean", "sum" and "none"."""

@@ -10,17 +10,16 @@ from ..framework import DTypeLike, Variable
 from ..initializer import Constant
 from ..layers.dense import look_up_attrs
 from ..layers.recurrent import gru_step
-from . import convolution, loss, normalization
-from .convolution import Conv2D, Conv2DTranspose, Conv3D, Conv3DTranspose, Pool2D  # noqa: F401
+from .convolution import Conv2D, Conv2DTranspose, Conv3D, Conv3DTranspose, Pool2D
 from .layers import Layer
-from .loss import NCE, BCELoss, L1Loss, MSELoss, NLLLoss  # noqa: F401
-from .normalization import BatchNorm, GroupNorm, InstanceNorm, LayerNorm, SpectralNorm  # noqa: F401
+from .loss import NCE, BCELoss, L1Loss, MSELoss, NLLLoss
+from .normalization import BatchNorm, GroupNorm, InstanceNorm, LayerNorm, SpectralNorm
 from .sequence import RowConv, SequenceConv  # noqa: F401
 
 __all__ = ["BilinearTensorProduct", "Dropout", "Embedding", "GRUUnit", "Linear", "PRelu", "TreeConv"]
-__all__ += convolution.__all__
-__all__ += loss.__all__
-__all__ += normalization.__all__
+__all__ += ["Conv2D", "Conv2DTranspose", "Conv3D", "Conv3DTranspose", "Pool2D"]
+__all__ += ["NCE", "BCELoss", "L1Loss", "MSELoss", "NLLLoss"]
+__all__ += ["BatchNorm", "GroupNorm", "InstanceNorm", "LayerNorm", "SpectralNorm"]
 
 
 class Linear(Layer):

@@ -12,8 +12,6 @@ from ..initializer import Constant, Normal
 from ..layers.normalization import create_moving_statistics, normalize, normalize_batch, normalize_last_axes
 from .layers import Layer
 
-__all__ = ["BatchNorm", "GroupNorm", "InstanceNorm", "LayerNorm", "SpectralNorm"]
-
 
 def scale_and_bias(layer: Layer, count: int, scale_attr: Any, bias_attr: Any) -> tuple[Any, Any]:
     """Parameters that start as 1 and 0. Each is None if its attr is False."""

@@ -61,7 +61,7 @@ def interpolate(
     if mode == "area":
         return _pool_to(x, size, scales, last)
     inputs = {"X": x}
-    attrs = {
+    attrs: dict[str, Any] = {
         "interp_method": mode,
         "align_corners": bool(align_corners),
         "align_mode": align_mode,

@@ -27,7 +27,8 @@ class RNNCellBase(Layer):
                 dtype = self.state_dtype
             except NotImplementedError:
                 dtype = get_default_dtype()
-        return composed(RNNCell.get_initial_states)(self, flatten(batch_ref), shape, dtype, init_value, batch_dim_idx)
+        fill: Any = composed(RNNCell.get_initial_states)
+        return fill(self, flatten(batch_ref), shape, dtype, init_value, batch_dim_idx)
 
     state_shape: Any = RNNCell.state_shape
     state_dtype: Any = RNNCell.state_dtype
