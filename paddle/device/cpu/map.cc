@@ -32,7 +32,8 @@ struct Instruction {
   Code code;
   bool loads;  // Its first operand is not in the registers.
   bool kept;
-  bool uniform;  // All its elements are equal, and have been worked out.
+  bool uniform;                         // All its elements are equal, and have been worked out.
+  const Instruction* stream = nullptr;  // An operand whose later elements it fetches ahead.
 };
 
 template <typename T, int kVectors, typename Body>
@@ -88,6 +89,10 @@ HWY_NOINLINE void Interpret(const Instruction<T>* first, int64_t begin, int64_t 
       const T* a = step->a->data + (i & step->a->mask);
       const T* b = step->b->data + (i & step->b->mask);
       auto* own = const_cast<T*>(step->data);
+      if (kVectors > 1 && step->stream != nullptr) {
+        const T* later = step->stream->data + i + 2 * kVectors * kLanes<T>;
+        for (size_t at = 0; at < kVectors * kLanes<T>; at += 64 / sizeof(T)) __builtin_prefetch(later + at);
+      }
       if (step->loads) Unrolled<T, kVectors>([&](int v, int64_t at) OARLOCK_INLINE { x[v] = load(a + at); });
       const auto apply = [&]<Code code>() OARLOCK_INLINE {
         const T* c = step->c->data + (i & step->c->mask);
@@ -165,6 +170,7 @@ class Machine {
       const Vec<T> repeated = Splat(*slots);
       for (int64_t at = 0; at < std::min(kGroup, total); at += kLanes<T>) Store(repeated, slots + at);
     }
+    if (total >= kLeastStreamed) AssignStreams();
   }
 
   HWY_INLINE void RunTile(int64_t begin, int64_t count) {
@@ -198,6 +204,19 @@ class Machine {
   bool buffered() const { return buffers_ > 1; }
 
  private:
+  static constexpr int64_t kLeastStreamed = 1 << 15;
+
+  // A step reads its group in one burst, which the processor's own prefetcher does not keep up with. Each operand goes
+  // to another step, so that the fetches overlap the arithmetic.
+  void AssignStreams() {
+    const Instruction<T>* step = first_;
+    for (size_t s = 0; s < steps_.size() && step != nullptr; ++s) {
+      if (code_[s].mask == 0 || code_[s].buffer != nullptr) continue;
+      code_[step - code_].stream = code_ + s;
+      step = step->next != nullptr && step->next->next != nullptr ? step->next->next : step->next;
+    }
+  }
+
   T* Take(int64_t count) { return ++buffers_, std::exchange(free_, free_ + count); }
 
   const Map& map_;

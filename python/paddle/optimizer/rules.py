@@ -8,7 +8,7 @@ from typing import Any
 
 from ..fluid import layers
 from ..fluid import optimizer as fluid
-from ..fluid.framework import Block, Operator, Variable
+from ..fluid.framework import Block, Operator, VarBase, Variable
 from ..fluid.optimizer.base import Pair
 from ..tensor.dispatch import PADDLE2
 from .optimizer import Optimizer
@@ -184,8 +184,9 @@ class _AdamLike(_WithMoments):
     def _append_optimize_op(self, block: Block, param_and_grad: Pair) -> Operator:
         parameter, attrs = param_and_grad[0], self._attrs
         states = self._states(parameter)
-        for n in (1, 2):
-            start = float(attrs[f"beta{n}"])
+        for n, usual in ((1, 0.9), (2, 0.999)):
+            beta = attrs[f"beta{n}"]
+            start = usual if isinstance(beta, Variable) and not isinstance(beta, VarBase) else float(beta)
             states[f"Beta{n}Pow"] = self._add_accumulator(f"beta{n}_pow_acc", parameter, fill_value=start, shape=[1])
         tensors = [name for name, value in attrs.items() if isinstance(value, Variable)]
         inputs = {f"{name.capitalize()}Tensor": attrs.pop(name) for name in tensors}
