@@ -212,12 +212,12 @@ void BindEager(py::module_& module) {
       results.append(found[i] ? Wrapper(py::object(sources[i]))(found[i]) : py::none());
     return results;
   });
-  // None for a tensor that has no gradient or stops it.
+  // None for a tensor that has no gradient or stops it. They may be sparse.
   module.def("gradients_of", [](const py::list& tensors) {
     py::list gradients;
     for (const py::handle tensor : tensors) {
       const Eager& value = CheckedEager(tensor);
-      Eager gradient = value->stop_gradient ? nullptr : GradientOf(value);
+      Eager gradient = value->stop_gradient ? nullptr : GradientOf(value, true);
       gradients.append(gradient ? Wrapper(tensor)(gradient) : py::none());
     }
     return gradients;

@@ -39,6 +39,8 @@ PyObject* Shape(PyObject* object, void* /*closure*/) {
 PyObject* Rank(PyObject* object, void* /*closure*/) { return PyLong_FromLong(TensorOf(object).dims().size()); }
 PyObject* Type(PyObject* object, void* /*closure*/) { return type_objects[TensorOf(object).type()].inc_ref().ptr(); }
 
+PyObject* Sparse(PyObject* object, void* /*closure*/) { return PyBool_FromLong(IsSparse(ValueOf(object)) ? 1 : 0); }
+
 template <bool EagerValue::*flag>
 PyObject* GetFlag(PyObject* object, void* /*closure*/) {
   return PyBool_FromLong(*ValueOf(object).*flag ? 1 : 0);
@@ -152,6 +154,7 @@ void BindEagerTensor(py::module_& module) {
       {"shape", Shape},
       {"ndim", Rank},
       {"dtype", Type},
+      {"_is_sparse", Sparse},
       {"stop_gradient", GetFlag<&EagerValue::stop_gradient>, SetFlag<&EagerValue::stop_gradient>},
       {"persistable", GetFlag<&EagerValue::persistable>, SetFlag<&EagerValue::persistable>},
       {},

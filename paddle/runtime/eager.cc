@@ -119,6 +119,7 @@ struct EagerFunction::Derivation {
         execute(function.execute_) {
     BlockDesc& block = *program.MutableBlock(0);
     request.stopped = function.stopped_;
+    request.allow_sparse = kind == kOneOp;
     for (size_t i = 0; i < inputs.size(); ++i) {
       if (kind == kOneOp) Declare(given[i]->value.Get<Tensor>(), function.needs_sizes_, *block.Var(inputs[i]));
       NeedsGradient(given[i]) ? request.sources.push_back(inputs[i]) : void(request.stopped.insert(inputs[i]));
@@ -330,7 +331,10 @@ Eagers TapeNode::Backward(const std::shared_ptr<TapeNode>& self, const Eagers& g
     arguments.push_back(given ? gradients[i] : ZerosLike(saved[derivation->saved.size() + i]));
   }
   Eagers found = (anew ? pullback.from_inputs : pullback.function)->Call(arguments);
-  for (size_t i = 0; i < found.size(); ++i) results[pullback.inputs[i]] = std::move(found[i]);
+  for (size_t i = 0; i < found.size(); ++i) {
+    OARLOCK_CHECK(!record || !IsSparse(found[i]), "create_graph needs an embedding that is not sparse");
+    results[pullback.inputs[i]] = std::move(found[i]);
+  }
   return results;
 }
 

@@ -8,7 +8,19 @@ namespace {
 
 Eager Add(const Eager& a, Eager b) {
   static auto* const sum = new std::shared_ptr(FunctionOfOp("sum", {{"X", 2}}, {{"Out", 1}}, {}));
-  return a ? std::move((*sum)->Call({{a, std::move(b)}})[0]) : std::move(b);
+  static auto* const accumulate =
+      new std::shared_ptr(FunctionOfOp("accumulate", {{"X", 1}, {"Y", 1}}, {{"Out", 1}}, {}));
+  if (!a) return b;
+  EagerFunction& add = IsSparse(a) || IsSparse(b) ? **accumulate : **sum;
+  return std::move(add.Call({{a, std::move(b)}})[0]);
+}
+
+void MakeDense(Eager& gradient) {
+  if (!IsSparse(gradient)) return;
+  const auto& rows = gradient->value.Get<SelectedRows>();
+  const Eager like = MakeRecycled<EagerValue>();
+  like->value.GetMutable<Tensor>()->Resize(rows.GetCompleteDims()).set_type(rows.value().type());
+  gradient = Add(ZerosLike(like), gradient);
 }
 
 Eager SeedFor(const Eager& root, const Eager& seed) {
@@ -51,6 +63,7 @@ class Walk {
     }
     while (!pending_.empty()) {
       auto [node, gradients] = std::move(pending_.extract(std::prev(pending_.end())).mapped());
+      if (!node->inputs.empty()) std::ranges::for_each(gradients, MakeDense);
       RunHooks(*node, gradients);
       arrive(*node, gradients);
       if (node->inputs.empty() || node->order <= earliest ||
@@ -65,6 +78,7 @@ class Walk {
       if (options_.retain_graph) continue;
       node->saved.clear();
       node->custom = nullptr;
+      node->listeners.clear();  // A hook may refer to its tensor, and Python's collector cannot see that cycle.
       node->freed = true;
     }
   }
@@ -83,6 +97,7 @@ class Walk {
       const int index = node.listeners[i].index;
       const std::shared_ptr<GradientHook> hook = node.listeners[i].hook;
       if (!hook || !*hook || index >= std::ssize(gradients) || !gradients[index]) continue;
+      MakeDense(gradients[index]);
       Eager given = Separate(gradients[index]);
       const Eager returned = GradientHook(*hook)(given);
       gradients[index] = SeedFor(gradients[index], returned ? returned : given);
@@ -130,7 +145,8 @@ void KeepGradient(const Eager& value) {
   if (std::ranges::none_of(node->listeners, keeps)) node->listeners.push_back({index, value});
 }
 
-const Eager& GradientOf(const Eager& value) {
+const Eager& GradientOf(const Eager& value, bool may_be_sparse) {
+  if (!may_be_sparse) MakeDense(value->gradient);
   if (!value->gradient && value->gradient_is_zero) value->gradient = ZerosLike(value);
   return value->gradient;
 }
@@ -187,6 +203,7 @@ Eagers Gradients(const Eagers& roots, const Eagers& seeds, const Eagers& sources
       if (index < std::ssize(gradients) && gradients[index]) found[entry->second] = Separate(Eager(gradients[index]));
     }
   });
+  std::ranges::for_each(found, MakeDense);
   return found;
 }
 

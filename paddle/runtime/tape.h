@@ -40,8 +40,10 @@ struct TapeNode {
 const Edge& EdgeOf(const Eager& value);
 bool IsLeaf(const EagerValue& value);
 void KeepGradient(const Eager& value);
+// A sparse embedding's gradient stays selected rows on its way to a leaf, and from there to an optimiser.
+inline bool IsSparse(const Eager& gradient) { return gradient && gradient->value.IsType<SelectedRows>(); }
 // Null if it has none, or has been cleared without `to_zero`.
-const Eager& GradientOf(const Eager& value);
+const Eager& GradientOf(const Eager& value, bool may_be_sparse = false);
 void ClearGradient(EagerValue& value, bool to_zero);
 // Records that `outputs` came from `inputs`, in a way that `backward` differentiates.
 void RecordCustom(const Eagers& inputs, const Eagers& outputs, CustomBackward backward);

@@ -146,3 +146,12 @@ def test_state_is_set_whole_or_not_at_all(eager):
     close(outer.first.weight.numpy(), [2, 2, 2])
     outer.set_dict({"again.weight": np.zeros(3)}, strict=False)
     close(outer.first.weight.numpy(), [0, 0, 0])
+
+
+def test_a_hook_that_refers_to_its_tensor_goes_with_the_graph(eager):
+    y = leaf([1]) * 2
+    y.register_hook(lambda gradient, own=y: gradient)
+    y.backward()
+    gone = weakref.ref(y)
+    del y
+    assert gone() is None

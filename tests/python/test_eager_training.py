@@ -194,3 +194,26 @@ def test_an_optimizer_can_be_copied_with_its_parameters():
     train(made, w)
     train(twin, *twin._parameter_list)
     close(twin._parameter_list[0].numpy(), w.numpy())
+
+
+@pytest.mark.parametrize("lazy", [False, True])
+def test_a_sparse_gradient_reaches_the_optimizer_as_rows(lazy):
+    tables = [parameter("dense"), parameter("sparse")]
+    for table, sparse in zip(tables, (False, True)):
+        made = optimizer.Adam(0.1, parameters=[table], lazy_mode=lazy, grad_clip=CLIP)
+        for ids in ([0, 0], [1]):
+            rows = [paddle.nn.functional.embedding(paddle.to_tensor(ids), table, sparse=sparse) for _ in range(2)]
+            (rows[0] * rows[1]).sum().backward()
+            made.step()
+            close(table.gradient().any(1), [0 in ids, 1 in ids])
+            made.clear_grad()
+    close(tables[1].numpy()[1], tables[0].numpy()[1])
+    close(tables[1].numpy()[0], FIRST[0] - 0.1 * np.sign(FIRST[0]) if lazy else tables[0].numpy()[0])
+
+
+def test_data_parallel_serves_one_process(monkeypatch):
+    layer = dygraph.Linear(2, 3)
+    assert dygraph.DataParallel(layer, dygraph.prepare_context()).state_dict().keys() == {"weight", "bias"}
+    monkeypatch.setenv("PADDLE_TRAINERS_NUM", "2")
+    with pytest.raises(NotImplementedError, match="one process"):
+        dygraph.DataParallel(layer)

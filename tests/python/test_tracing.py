@@ -161,3 +161,25 @@ def test_a_py_layer_supplies_its_own_gradient():
     x = leaf(3)
     Rounded.apply(x * 2, paddle.to_tensor(5.0))[0].sum().backward()
     close(x.grad.numpy(), [10, 10, 10])
+
+
+def test_fluids_control_flow_also_runs_at_once():
+    @dygraph.declarative
+    def function(x):
+        (x,) = layers.while_loop(lambda x: x < 5, lambda x: x * 2, [x])
+        return layers.cond(x > 7, lambda: x, lambda: -x)
+
+    with dygraph.guard():
+        for enabled in (False, True):
+            dygraph.ProgramTranslator().enable(enabled)
+            assert [function(dygraph.to_variable(np.float32([n]))).item() for n in (1, 3)] == [8, -6]
+
+
+def test_a_loaded_branch_of_paddles_has_a_gradient(tmp_path):
+    x = static.data("x", [1])
+    joined = x.block.create_var(name="joined")
+    x.block.append_op("select_input", {"X": [x * 3, x * 2], "Mask": (x > 0).astype("int32")}, {"Out": joined})
+    static.save_inference_model(tmp_path / "m", x, joined, None)
+    for value, slope in ((1.0, 2), (-1.0, 3)):
+        jit.load(tmp_path / "m")(given := paddle.to_tensor([value], stop_gradient=False)).backward()
+        close(given.grad.numpy(), [slope])

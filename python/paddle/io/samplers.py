@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import itertools
-import os
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from ..batch import batch
+from ..fluid.dygraph.parallel import ParallelEnv
 
 
 class Sampler:
@@ -138,8 +138,8 @@ class DistributedBatchSampler(BatchSampler):
     ) -> None:
         check_batch_size(batch_size)
         self.dataset, self.batch_size, self.shuffle, self.drop_last = dataset, batch_size, shuffle, drop_last
-        self.nranks = int(os.environ.get("PADDLE_TRAINERS_NUM", 1)) if num_replicas is None else num_replicas
-        self.local_rank = int(os.environ.get("PADDLE_TRAINER_ID", 0)) if rank is None else rank
+        self.nranks = ParallelEnv().nranks if num_replicas is None else num_replicas
+        self.local_rank = ParallelEnv().local_rank if rank is None else rank
         if not 0 <= self.local_rank < self.nranks:
             raise ValueError(f"there is no rank {self.local_rank} among {self.nranks} replicas")
         self.epoch = 0

@@ -58,6 +58,15 @@ def _chosen_outputs(trace: Trace, output_spec: Sequence[Any] | None) -> list[Any
     return [trace.outputs[position] for position in positions]
 
 
+def _name_empty_slots(program: Program) -> None:
+    """Paddle can differentiate a loaded op only if it lists the optional inputs that it lacks."""
+    described = _core.describe_ops()
+    for op in (op for block in program.blocks for op in block.ops):
+        for slot in described[op.type]["inputs"]:
+            if slot["name"] not in op.input_names:
+                op.desc.set_input(slot["name"], [])
+
+
 def save(layer: Any, path: PathLike, input_spec: Sequence[Any] | None = None, **configs: Any) -> None:
     """Saves a layer, in evaluation mode, or a function. `input_spec` lists its arguments: InputSpecs or tensors."""
     check_options(
@@ -71,6 +80,7 @@ def save(layer: Any, path: PathLike, input_spec: Sequence[Any] | None = None, **
         program = static.normalize_program(
             trace.main_program, inputs, _chosen_outputs(trace, configs.get("output_spec"))
         )
+    _name_empty_slots(program)
     weights = [each for each in program.list_vars() if is_persistable(each)]
     stored = {each.name for each in weights}
     members = {

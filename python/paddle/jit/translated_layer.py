@@ -5,14 +5,26 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..fluid import core, unique_name
+from ..fluid import core, layers, unique_name
 from ..fluid.dygraph.tracing import Input
-from ..fluid.framework import Block, Program, Variable, VarType, default_main_program, mode
+from ..fluid.framework import Block, Operator, Program, Variable, VarType, default_main_program, mode
 from ..nn import Layer
 from ..tensor.dispatch import adopt, call
 from .static_function import StaticFunction
 
 _SWITCHED_BY_MODE = "is_test"
+
+
+def _copy_selection(op: Operator, target: Block, names: Mapping[str, str]) -> None:
+    """Paddle joins the results of branches with an op that has no gradient. Conditional assignments have one."""
+    target._sync_with_cpp()
+    mask, out, *choices = (
+        target._var_recursive(names[n]) for n in [*op.input("Mask"), *op.output("Out"), *op.input("X")]
+    )
+    with target.as_current():
+        for number, choice in enumerate(choices):
+            with layers.Switch().case(mask == number):
+                layers.assign(choice, out)
 
 
 def _copy_block(source: Block, target: Block, names: dict[str, str], prefix: str, training: bool) -> None:
@@ -27,8 +39,12 @@ def _copy_block(source: Block, target: Block, names: dict[str, str], prefix: str
                 declared.set_shape(variable.shape)
                 declared.set_dtype(variable.dtype)
                 declared.set_lod_level(variable.lod_level)
+    target._sync_with_cpp()
     for op in source.ops:
         if op.type in ("feed", "fetch"):
+            continue
+        if op.type == "select_input":
+            _copy_selection(op, target, names)
             continue
         copy = target.desc._insert_op(target.desc.op_size())
         copy.copy_from(op.desc)

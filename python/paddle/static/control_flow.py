@@ -8,6 +8,7 @@ from typing import Any
 from ..fluid import layers
 from ..fluid.framework import Variable, mode
 from ..fluid.layers.branches import numbered_cases
+from ..fluid.layers.loops import loop_at_once
 from ..fluid.layers.utils import flatten, map_structure
 from ..tensor.creation import clone, to_tensor
 from ..tensor.dispatch import Value, adopt, is_eager
@@ -65,10 +66,7 @@ def while_loop(
 ) -> Any:
     """Replaces `loop_vars` by `body(*loop_vars)` while `cond(*loop_vars)` is true, and returns the last ones."""
     if all(map(_is_known, flatten(loop_vars))) and mode.eager is not False:
-        while cond(*loop_vars):
-            following = body(*loop_vars)
-            loop_vars = list(following) if isinstance(following, (list, tuple)) else [following]
-        return loop_vars
+        return loop_at_once(cond, body, loop_vars)
     with mode.switched(False):
         # Fluid's loop would overwrite them.
         state = map_structure(clone, _as_variables(loop_vars))

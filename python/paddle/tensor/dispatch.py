@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 from ..fluid import _core, layer_helper
 from ..fluid.framework import Parameter, Variable, mode
 from ..fluid.framework.eager import VarBase
+from ..fluid.framework.eager import is_eager as is_eager
 from ..fluid.layers.utils import flatten
 from .classes import StaticParameter, StaticTensor, Tensor
 
@@ -54,11 +55,6 @@ def _append(op_type: str, inputs: dict[str, Any], attrs: Any, outputs: dict[str,
         helper = layer_helper.LayerHelper(op_type)
         results = helper.call_many(op_type, inputs, attrs, {**outputs, **_SCRATCH.get(op_type, {})})
     return adopt(results[: len(outputs)])
-
-
-def is_eager(x: Any) -> bool:
-    """Whether an op on this operand would run at once."""
-    return mode.eager is not False and isinstance(x, VarBase)
 
 
 def eagerly(op_type: str, *slots: str, attrs: Mapping[str, Any] | None = None, slot: str = "Out") -> Callable[..., Any]:

@@ -31,6 +31,9 @@ def disable_dygraph() -> None:
     mode.switch(False)
 
 
+enable_imperative, disable_imperative = enable_dygraph, disable_dygraph
+
+
 @contextlib.contextmanager
 def guard(place: Any = None) -> Iterator[None]:
     """Inside, layers run at once."""

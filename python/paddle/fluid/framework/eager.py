@@ -22,7 +22,14 @@ from .variable import Parameter, Variable
 
 class HookHandle:
     def __init__(self, remove: Callable[[], Any]) -> None:
-        self.remove = remove
+        self._remove: Callable[[], Any] | None = remove
+
+    def remove(self) -> bool:
+        """Removes the hook. False if this has been done already."""
+        remove, self._remove = self._remove, None
+        if remove is not None:
+            remove()
+        return remove is not None
 
 
 class VarBase(_core.EagerTensor, Variable):
@@ -229,6 +236,11 @@ class ParamBase(VarBase, Parameter):
             field: getattr(self, field) for field in Parameter._PYTHON_STATE if field not in Variable._PYTHON_STATE
         }
         return Parameter(block, self.shape, self.dtype, name=self._name, **settings)
+
+
+def is_eager(x: Any) -> bool:
+    """Whether an op on this operand would run at once."""
+    return mode.eager is not False and isinstance(x, VarBase)
 
 
 class _GradientSwitch(contextlib.ContextDecorator):

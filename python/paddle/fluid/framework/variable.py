@@ -122,7 +122,7 @@ class Variable(Arithmetic):
     def _refuse_value(self, *args: Any, **kwargs: Any) -> NoReturn:
         raise TypeError(
             f"{self._name} has no value while the program is being built or traced, so Python cannot read it or branch "
-            "on it; use cond or while_loop, of fluid.layers or static.nn, or write `is not None`"
+            "on it; use layers.cond or layers.while_loop, or those of static.nn, or write `is not None`"
         )
 
     def numpy(self) -> Any:

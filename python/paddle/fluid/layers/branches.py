@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from ..framework import Variable, VarType, convert_dtype, default_main_program
+from ..framework.eager import is_eager
 from ..layer_helper import LayerHelper
 from .blocks import ConditionalBlock, check_condition
 from .elementwise import logical_and, logical_not
@@ -46,6 +47,8 @@ class Switch:
 
 def _first_true(layer: str, cases: Sequence[tuple[Variable, Branch]], default: Branch, name: str | None) -> Any:
     """Builds each branch in a block of its own, from which it assigns its results to variables that all share."""
+    if all(is_eager(condition) for condition, _ in cases):
+        return next((branch for condition, branch in cases if condition), default)()
     helper, switch, outer = LayerHelper(layer, name=name), Switch(), default_main_program().current_block()
     first: Any = None
     joined: list[Any] = []

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from ..framework import Block, DTypeLike, Parameter, Variable, VarType, default_main_program
+from ..framework.eager import VarBase, is_eager
 from ..layer_helper import LayerHelper
 from . import arrays
 from .blocks import While
@@ -29,6 +30,13 @@ def _assign_together(values: Sequence[Variable], targets: Sequence[Variable]) ->
         assign(value, target)
 
 
+def loop_at_once(cond: Callable[..., Any], body: Callable[..., Any], loop_vars: Sequence[Any]) -> Any:
+    while cond(*loop_vars):
+        following = body(*loop_vars)
+        loop_vars = list(following) if isinstance(following, (list, tuple)) else [following]
+    return loop_vars
+
+
 def while_loop(
     cond: Callable[..., Variable],
     body: Callable[..., Any],
@@ -42,9 +50,13 @@ def while_loop(
     """
     if not isinstance(loop_vars, (list, tuple)) or not loop_vars:
         raise TypeError("while_loop: loop_vars must be a list of at least one variable")
+    if all(map(is_eager, flatten(loop_vars))):
+        return loop_at_once(cond, body, loop_vars)
     state: list[Variable] = []
     for variable in flatten(loop_vars):
-        shared = isinstance(variable, Parameter) or variable.is_data or any(variable is other for other in state)
+        shared = (
+            isinstance(variable, (Parameter, VarBase)) or variable.is_data or any(variable is other for other in state)
+        )
         state.append(assign(variable) if shared else variable)
     loop_vars = pack_sequence_as(loop_vars, state)
     more = assign(cond(*loop_vars))

@@ -26,6 +26,7 @@ from ..framework import (
     mode,
     program_guard,
 )
+from ..framework.eager import is_eager
 from ..regularizer import append_regularization_ops
 from .eager_step import EagerSteps
 
@@ -37,10 +38,6 @@ def new_state(name: str, shape: Sequence[int], value: float, dtype: DTypeLike) -
     state = layers.create_global_var(shape, value, dtype, persistable=True, name=name)
     state.belong_to_optimizer = True
     return state
-
-
-def _is_eager(variable: Variable) -> bool:
-    return isinstance(variable, VarBase) and mode.eager is not False
 
 
 class Optimizer:
@@ -177,7 +174,7 @@ class Optimizer:
         callbacks: Any = None,
     ) -> list[Pair]:
         """The first half of `minimize`. In eager mode it collects the gradients that `loss.backward()` has left."""
-        if _is_eager(loss):
+        if is_eager(loss):
             stopped = {each if isinstance(each, str) else each.name for each in no_grad_set or ()}
             return [pair for pair in self._eager_pairs(parameter_list) if pair[0].name not in stopped]
         if any(size not in (1, -1) for size in loss.shape):
@@ -187,7 +184,7 @@ class Optimizer:
     def apply_gradients(self, params_grads: Sequence[Pair]) -> list[Operator]:
         """The second half: clips, regularises and updates."""
         pairs = [pair for pair in params_grads if pair[1] is not None]
-        if not all(_is_eager(gradient) for _, gradient in pairs) or (not pairs and not mode.eager):
+        if not all(is_eager(gradient) for _, gradient in pairs) or (not pairs and not mode.eager):
             return self._append_step(params_grads)
         self._run_step(pairs)
         return []
@@ -200,7 +197,7 @@ class Optimizer:
     def apply_optimize(
         self, loss: Variable, startup_program: Program | None, params_grads: Sequence[Pair]
     ) -> list[Operator]:
-        if _is_eager(loss):
+        if is_eager(loss):
             with mode.switched(True):
                 return self.apply_gradients(params_grads)
         with program_guard(loss.block.program, startup_program):

@@ -21,13 +21,16 @@ _RATE = "@LEARNING_RATE@"
 class _Step:
     """The program for some parameters. It captures them and their states, and is fed the gradients and the rate."""
 
-    def __init__(self, optimizer: Optimizer, parameters: Sequence[Any], executor: Executor) -> None:
+    def __init__(
+        self, optimizer: Optimizer, parameters: Sequence[Any], sparse: Sequence[bool], executor: Executor
+    ) -> None:
         self.program, startup, self.scope = Program(), Program(), core.Scope()
         self.rate = np.zeros(1, "float64" if any(each.dtype is VarType.FP64 for each in parameters) else "float32")
         self.names = [each.grad_name for each in parameters]
         declare = self.program.global_block().create_var
-        distinct = {id(each): each for each in parameters}.values()
-        pairs = [(each, declare(name=each.grad_name, shape=each.shape, dtype=each.dtype)) for each in distinct]
+        kinds = [VarType.SELECTED_ROWS if each else VarType.LOD_TENSOR for each in sparse]
+        distinct = {id(each): (each, kind) for each, kind in zip(parameters, kinds)}.values()
+        pairs = [(each, declare(kind, each.grad_name, each.shape, each.dtype)) for each, kind in distinct]
         optimizer._learning_rate_map[self.program] = declare(name=_RATE, shape=[1], dtype=self.rate.dtype)
         try:
             with program_guard(self.program, startup), unique_name.guard("@"):
@@ -55,10 +58,11 @@ class EagerSteps:
         return EagerSteps, ()
 
     def create_states(self, optimizer: Optimizer, parameters: Sequence[Any]) -> None:
-        _Step(optimizer, parameters, self._executor)
+        _Step(optimizer, parameters, [False] * len(parameters), self._executor)
 
-    def _step_for(self, optimizer: Optimizer, parameters: Sequence[Any]) -> _Step:
+    def _step_for(self, optimizer: Optimizer, parameters: Sequence[Any], sparse: list[bool]) -> _Step:
         key = [
+            sparse,
             [(id(each), each.dtype, each.optimize_attr["learning_rate"], each.regularizer) for each in parameters],
             [
                 setting if setting is None or type(setting) is float else _contents(setting)
@@ -68,7 +72,7 @@ class EagerSteps:
         for known, step in self._known:
             if known == key:
                 return step
-        step = _Step(optimizer, parameters, self._executor)
+        step = _Step(optimizer, parameters, sparse, self._executor)
         self._known = [(key, step), *self._known[: _MOST_PROGRAMS - 1]]
         return step
 
@@ -76,7 +80,7 @@ class EagerSteps:
         if mode.eager is False:
             raise RuntimeError("an optimizer cannot step while a graph is built or traced; a graph needs minimize")
         parameters, gradients = zip(*pairs)
-        step = self._step_for(optimizer, parameters)
+        step = self._step_for(optimizer, parameters, [each._is_sparse for each in gradients])
         step.rate[0] = rate
         feed = dict(zip(step.names, gradients))
         feed[_RATE] = step.rate
