@@ -8,6 +8,7 @@ from ..fluid.layers import decoders
 from ..fluid.layers.decoders import Decoder
 from ..fluid.layers.utils import flatten
 from ..tensor.dispatch import adopt, composed
+from ..tensor.search import topk
 
 __all__ = ["BeamSearchDecoder", "Decoder", "dynamic_decode"]
 
@@ -19,6 +20,7 @@ class BeamSearchDecoder(decoders.BeamSearchDecoder):
     """
 
     tracks_own_finished = True
+    _best = staticmethod(topk)  # Unlike Fluid's, it passes gradients on.
     tile_beam_merge_with_batch = staticmethod(composed(decoders.BeamSearchDecoder.tile_beam_merge_with_batch))
 
     def _hand_over(self, operands: Any) -> Any:

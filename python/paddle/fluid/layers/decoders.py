@@ -93,6 +93,7 @@ class BeamSearchDecoder(Decoder):
     """
 
     kinf = 1e9  # The cost of what is impossible.
+    _best: Any = staticmethod(topk)
 
     class OutputWrapper(NamedTuple):
         scores: Variable
@@ -171,13 +172,13 @@ class BeamSearchDecoder(Decoder):
         self.vocab_size = logits.shape[-1]
         # Only a beam's own best can be among the best of all, so the rest works on few numbers.
         count = min(self.beam_size, self.vocab_size) if self.vocab_size > 0 else self.beam_size
-        probabilities, tokens = topk(softmax(logits), count)
+        probabilities, tokens = self._best(softmax(logits), count)
         # A finished beam has one way to go on, at no cost.
         ended = beam_state.finished.astype(logits.dtype)
         gains = elementwise_mul(clip(log(probabilities), -self.kinf, 0), 1 - ended, axis=0)
         gains = gains + unsqueeze(ended, [2]) * self._only_first(count, logits)
         totals = elementwise_add(gains, beam_state.log_probs, axis=0)
-        scores, picks = topk(reshape(totals, [-1, self.beam_size * count]), self.beam_size)
+        scores, picks = self._best(reshape(totals, [-1, self.beam_size * count]), self.beam_size)
 
         parents = picks // count
         rows = reshape(parents + self._first_rows, [-1])
