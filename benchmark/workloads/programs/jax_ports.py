@@ -5,10 +5,11 @@ from __future__ import annotations
 import functools
 from typing import Any, Callable
 
-import cases as c
 import jax
 import jax.numpy as jnp
 import numpy as np
+
+from . import cases as c
 
 
 class Weights(dict):
@@ -129,7 +130,8 @@ def beam_search() -> c.Step:
         h = jnp.repeat(memory.mean(1, keepdims=True), c.BEAM, 1)
         first = (h, 0 * beams + c.START, jnp.where(beams == 0, 0, jnp.float32(-1e9)), beams < 0)
         tree = jax.lax.scan(step, first, length=c.STEPS)[1]
-        return jax.lax.scan(lambda at, row: (pick(row[1], at), pick(row[0], at)), beams, tree, reverse=True)[1]
+        words = jax.lax.scan(lambda at, row: (pick(row[1], at), pick(row[0], at)), beams, tree, reverse=True)[1]
+        return words.swapaxes(0, 1)
 
     return inference(decode, c.reals("memory", c.SOURCES, c.TOKENS, c.WIDTH))
 
@@ -193,7 +195,3 @@ def branching_loop() -> c.Step:
         return jax.lax.fori_loop(0, c.TURNS, turn, start)
 
     return inference(run, c.reals("start", 1, c.STATE))
-
-
-def prepare(name: str) -> c.Step:
-    return globals()[name]()

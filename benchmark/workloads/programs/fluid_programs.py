@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import tempfile
 from typing import Any
 
-import cases as c
 import numpy as np
+from harness import Runners, Workload, inference_runners, training_runners
 
 from paddle import fluid
 from paddle.fluid import layers
+
+from . import cases as c
 
 
 def dense(x: Any, name: str, size: int, act: str | None = None) -> Any:
@@ -135,40 +136,13 @@ def branching_loop(feed: dict[str, Any]) -> Any:
     return layers.while_loop(lambda i, h: i < number(c.TURNS), turn, [number(0), layers.assign(start)], True)[1]
 
 
-def started(name: str) -> tuple[Any, Any, Any, dict[str, Any], Any]:
-    """An executor, a scope with the weights, the program, its feed and its result."""
-    main, startup, scope, place = fluid.Program(), fluid.Program(), fluid.Scope(), fluid.CPUPlace()
+def runners(work: Workload, name: str) -> Runners:
     feed: dict[str, Any] = {}
-    with fluid.program_guard(main, startup), fluid.unique_name.guard():
-        result = globals()[name](feed)
-    executor = fluid.Executor(place)
-    executor.run(startup, scope=scope)
-    for parameter in main.all_parameters():
-        scope.var(parameter.name).get_tensor().set(c.weight(parameter.name, *parameter.shape), place)
-    return executor, scope, main, feed, result
-
-
-def prepare(name: str) -> c.Step:
-    executor, scope, main, feed, result = started(name)
-    # Paddle is faster with its cache. Oarlock always has one.
-    return lambda: executor.run(main, feed, [result], scope=scope, use_program_cache=True)[0]
-
-
-def prepare_predictor(name: str) -> c.Step:
-    """Saves the model, and runs it through the C++ predictor."""
-    executor, scope, main, feed, result = started(name)
-    with tempfile.TemporaryDirectory() as folder, fluid.scope_guard(scope):
-        fluid.io.save_inference_model(folder, list(feed), [result], executor, main)
-        config = fluid.core.AnalysisConfig(folder)
-        config.switch_use_feed_fetch_ops(False)
-        predictor = fluid.core.create_paddle_predictor(config)
-    inputs = [(predictor.get_input_tensor(key), value) for key, value in feed.items()]
-    output = predictor.get_output_tensor(predictor.get_output_names()[0])
-
-    def step() -> Any:
-        for tensor, value in inputs:
-            tensor.copy_from_cpu(value)
-        predictor.zero_copy_run()
-        return output.copy_to_cpu()
-
-    return step
+    draft = fluid.Program()
+    with fluid.program_guard(draft, fluid.Program()), fluid.unique_name.guard():
+        globals()[name](feed)
+    weights = {each.name: c.weight(each.name, *each.shape) for each in draft.all_parameters()}
+    make = training_runners if name.endswith("_train") else inference_runners
+    for setting, runner in make(work, lambda: globals()[name](feed), weights, [feed]):
+        runner.parameters = runner.parameters and dict  # The ports are checked by their losses alone.
+        yield setting, runner
