@@ -1,8 +1,8 @@
 // Joining tensors along an axis.
 #include "paddle/core/lod.h"
 #include "paddle/ops/ops.h"
-#include "paddle/program/cut.h"
 #include "paddle/program/image_op.h"
+#include "paddle/program/rearrangements.h"
 
 namespace oarlock {
 namespace {
@@ -61,7 +61,7 @@ class Joining : public Op {
   int axis_ = Attr("axis", 0);
 };
 
-class Concat final : public Joining, public ImageOp {
+class Concat final : public Joining, public ImageOp, public Junction {
  public:
   using Joining::Joining;
 
@@ -81,6 +81,8 @@ class Concat final : public Joining, public ImageOp {
   void Compute(Context& c) const override { Copy(c, x_, c[out_]); }
 
   Form ImageForm() const override { return {!axis_tensor_ && (axis_ == 1 || axis_ == -3) ? Form::kJoin : Form::kNone}; }
+  Input Parts() const override { return x_; }
+  int JoinAxis(const Context& c) const override { return Axis(c, c[x_].dims().size()); }
 
  private:
   Input x_ = In("X", kTensors, kMany);

@@ -1,6 +1,7 @@
 // Reductions over axes.
 #include "paddle/ops/reduce.h"
 #include "paddle/ops/over_axes.h"
+#include "paddle/program/summation.h"
 
 namespace oarlock {
 
@@ -34,7 +35,7 @@ void ReduceAxes(const Context& c, Reduction::Kind kind, const Tensor& input, Axi
 
 namespace {
 
-class Reduce final : public OverAxes {
+class Reduce final : public OverAxes, public Summation {
  public:
   Reduce(Binder& binder, Reduction::Kind kind, TypeSet types, bool ties_share = false)
       : OverAxes(binder), x_(In("X", types)), kind_(kind), ties_share_(ties_share) {}
@@ -57,6 +58,14 @@ class Reduce final : public OverAxes {
     Temporary converted(c, c[out_].type(), c[x_].dims());
     c.Apply(copy_, {{&c[x_]}}, {&converted});
     ReduceAxes(c, kind_, converted, Axes(c[x_].dims()), c[out_]);
+  }
+
+  bool Sums() const override { return kind_ == Reduction::kSum && type_ == DType::RAW; }
+  std::optional<Segments> SummedRows(const Context& c) const override {
+    const DDim& dims = c[x_].dims();
+    const int axis = std::countr_zero(Axes(dims));
+    if (!std::has_single_bit(Axes(dims)) || axis >= dims.size()) return {};
+    return Segments::Even(Extent(dims, 0, axis), dims[axis]);
   }
 
   void Gradient(Backward& b) const override {

@@ -2,6 +2,8 @@
 #include "paddle/core/lod.h"
 #include "paddle/device/sequence_rows.h"
 #include "paddle/ops/ragged.h"
+#include "paddle/program/rearrangements.h"
+#include "paddle/program/summation.h"
 
 namespace oarlock {
 namespace {
@@ -49,7 +51,7 @@ class Pooling : public Op {
   int pool_ = Choice("pooltype", "AVERAGE", {"AVERAGE", "SUM", "SQRT", "MAX", "FIRST", "LAST"});
 };
 
-class SequencePool final : public Pooling {
+class SequencePool final : public Pooling, public Summation {
  public:
   explicit SequencePool(Binder& binder) : Pooling(binder) { IgnoreOutputs({"MaxIndex"}); }
 
@@ -65,6 +67,9 @@ class SequencePool final : public Pooling {
     c.device().Fill(c[out_], pad_);
     CopyEnds(c, sequences, x, c[out_], false);
   }
+
+  bool Sums() const override { return pool_ == kSum && pad_ == 0; }
+  std::optional<Segments> SummedRows(const Context& c) const override { return Segments::Of(c.Sequences(x_)); }
 
   void Gradient(Backward& b) const override {
     Backward::Arguments arguments{{"X", b[x_]}, {"Out@GRAD", b.Grad(out_)}};
@@ -202,7 +207,7 @@ class Expansion : public Op {
   int level_ = Attr("ref_level", -1);
 };
 
-class SequenceExpand final : public Expansion {
+class SequenceExpand final : public Expansion, public Repetition {
  public:
   using Expansion::Expansion;
 
@@ -219,15 +224,18 @@ class SequenceExpand final : public Expansion {
     out.set_lod(std::move(lod));
   }
 
-  void Compute(Context& c) const override {
+  void Compute(Context& c) const override { Repeat(c, c[x_], c[out_]); }
+
+  Input Source() const override { return x_; }
+  void Repeat(const Context& c, const Tensor& rows, Tensor& out) const override {
     const Segments repeats = Repeats(c);
     const Segments entries = Entries(c, x_);
-    const int64_t row_bytes = RowBytes(c[x_]);
-    char* to = BytesOf(c[out_]);
+    const int64_t row_bytes = RowBytes(rows);
+    char* to = BytesOf(out);
     Copier copier(c.device());
     for (int64_t i = 0; i < repeats.count; ++i) {
       const int64_t bytes = entries.Length(i) * row_bytes;
-      copier.Add({BytesOf(c[x_]) + entries.Begin(i) * row_bytes, to, bytes, repeats.Length(i), 0, bytes});
+      copier.Add({BytesOf(rows) + entries.Begin(i) * row_bytes, to, bytes, repeats.Length(i), 0, bytes});
       to += bytes * repeats.Length(i);
     }
     copier.Flush();
@@ -271,7 +279,7 @@ class SequenceExpandGradient final : public Expansion {
   Output out_ = Out("X@GRAD");
 };
 
-class SequenceExpandAs final : public Op {
+class SequenceExpandAs final : public Op, public Repetition {
  public:
   using Op::Op;
 
@@ -283,7 +291,13 @@ class SequenceExpandAs final : public Op {
     c.Shape(out_, c[x_].type(), WithRows(c[x_].dims(), rows)).ShareLoDWith(c[y_]);
   }
 
-  void Compute(Context& c) const override { RepeatRows(c, c[x_], Segments::Of(c.Sequences(y_)), c[out_]); }
+  void Compute(Context& c) const override { Repeat(c, c[x_], c[out_]); }
+
+  Input Source() const override { return x_; }
+  void Repeat(const Context& c, const Tensor& rows, Tensor& out) const override {
+    RepeatRows(c, rows, Segments::Of(c.Sequences(y_)), out);
+  }
+
   void Gradient(Backward& b) const override { b.Set(x_, b.ReshapeLike(SumSequences(b, b.Grad(out_), b[out_]), b[x_])); }
 
  private:

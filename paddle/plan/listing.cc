@@ -21,6 +21,8 @@ std::string Heading(const Graph& graph, const Node& node) {
     case Node::kSideBySide: return "side by side";
     case Node::kChain: return "one pass";
     case Node::kPartialProduct: return "partial product";
+    case Node::kAssembledProduct: return "product of parts";
+    case Node::kWeightedSum: return "weighted sum";
     case Node::kDeferredProduct: return "deferred product";
     case Node::kOp:
     case Node::kControlFlow: break;

@@ -1,7 +1,7 @@
 #include "paddle/plan/partial_product_step.h"
 
-#include "paddle/program/cut.h"
 #include "paddle/program/op_kinds.h"
+#include "paddle/program/rearrangements.h"
 
 namespace oarlock {
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "paddle/plan/assembled_product_step.h"
 #include "paddle/plan/attention_step.h"
 #include "paddle/plan/chain_step.h"
 #include "paddle/plan/deferred_product_step.h"
@@ -13,6 +14,7 @@
 #include "paddle/plan/passes/passes.h"
 #include "paddle/plan/product_step.h"
 #include "paddle/plan/side_by_side_step.h"
+#include "paddle/plan/weighted_sum_step.h"
 #include "paddle/program/op_kinds.h"
 
 namespace oarlock {
@@ -107,10 +109,14 @@ class Lowering {
                                     memo_count_ - Context::kMemos);
   }
 
-  std::unique_ptr<KernelStep> MakeKernelStep(const Node& node) {
-    if (IsPlainProduct(node)) return std::make_unique<ProductStep>(MakeOpStep(node), nullptr, state_count_++);
-    if (node.kind == Node::kOp) return MakeOpStep(node);
+  std::unique_ptr<ProductStep> MakeProductStep(const Node& node) {
+    if (node.kind == Node::kOp) return std::make_unique<ProductStep>(MakeOpStep(node), nullptr, state_count_++);
     return std::make_unique<ProductStep>(MakeOpStep(node.body[0]), MakeOpStep(node.body[1]), state_count_++);
+  }
+
+  std::unique_ptr<KernelStep> MakeKernelStep(const Node& node) {
+    if (node.kind == Node::kOp && !IsPlainProduct(node)) return MakeOpStep(node);
+    return MakeProductStep(node);
   }
 
   std::vector<std::unique_ptr<OpStep>> MakeOpSteps(const Node& group) {
@@ -176,6 +182,15 @@ class Lowering {
     if (node.kind == Node::kPartialProduct) {
       return std::make_unique<PartialProductStep>(MakeOpStep(node.body[0]), MakeOpStep(node.body[1]), uses_,
                                                   state_count_++);
+    }
+    if (node.kind == Node::kWeightedSum) {
+      return std::make_unique<WeightedSumStep>(MakeOpStep(node.body[0]), MakeOpStep(node.body[1]), state_count_++);
+    }
+    if (node.kind == Node::kAssembledProduct) {
+      std::vector<std::unique_ptr<OpStep>> assembly;
+      for (size_t i = 0; i + 1 < node.body.size(); ++i) assembly.push_back(MakeOpStep(node.body[i]));
+      return std::make_unique<AssembledProductStep>(std::move(assembly), MakeProductStep(node.body.back()),
+                                                    state_count_++);
     }
     if (node.kind != Node::kSideBySide) return MakeKernelStep(node);
     std::vector<std::unique_ptr<KernelStep>> parts;

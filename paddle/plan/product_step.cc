@@ -59,21 +59,21 @@ bool ProductStep::Prepare(Frame& frame) const {
 
 Work ProductStep::Estimate(Frame& frame) const { return frame.StateOf<State>(state_).work; }
 
-void ProductStep::Launch(Frame& frame) const {
-  State& state = frame.StateOf<State>(state_);
-  if (!state.joined) {
-    product_->Launch(frame);
-    if (sum_) sum_->Launch(frame);
-    return;
-  }
-  Gemm& gemm = state.gemm;
+const Gemm& ProductStep::Bind(Frame& frame) const {
+  Gemm& gemm = frame.StateOf<State>(state_).gemm;
   const Tensor& right = frame[inputs_[1]].Get<Tensor>();
   gemm.a.data = frame[inputs_[0]].Get<Tensor>().raw();
   gemm.b.data = right.raw();
   gemm.b_storage = right.storage();
-  gemm.c = frame[results_.back()].Get<Tensor>().raw();
+  gemm.c = result(frame).raw();
   if (sum_) gemm.addend = frame[inputs_.back()].Get<Tensor>().raw();
-  frame.resources.device->Run(gemm);
+  return gemm;
+}
+
+void ProductStep::Launch(Frame& frame) const {
+  if (frame.StateOf<State>(state_).joined) return frame.resources.device->Run(Bind(frame));
+  product_->Launch(frame);
+  if (sum_) sum_->Launch(frame);
 }
 
 bool ProductStep::Rehearse(Frame& frame) const {

@@ -17,6 +17,10 @@ class ProductStep final : public KernelStep {
   Cost LastCost(Frame& frame) const override { return Cost(Estimate(frame)); }
   void Launch(Frame& frame) const override;
 
+  // The GEMM that Launch would run, after Prepare has returned true.
+  const Gemm& Bind(Frame& frame) const;
+  const Tensor& result(const Frame& frame) const { return frame[results_.back()].Get<Tensor>(); }
+
  private:
   struct State;
 

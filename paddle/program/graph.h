@@ -34,15 +34,17 @@ struct Carried {
 struct Node {
   enum Kind : uint8_t {
     kOp,
-    kControlFlow,      // `body` is the sub-block, and may use any value made before the node.
-    kProductSum,       // `body` is a Product, then the addition that alone uses it.
-    kImageNetwork,     // `body` is convolutions and the ops between them.
-    kAttention,        // `body` is two Products, the softmax between them, and the ops that arrange their operands.
-    kSideBySide,       // `body` is nodes that do not depend on each other.
-    kLoopsSideBySide,  // Likewise, for loops.
-    kChain,            // `body` is elementwise ops that run as one.
-    kPartialProduct,   // `body` is a Product, then the Cut that alone uses it, some of whose parts are not used.
-    kDeferredProduct,  // `body` is a Product, then the addition of it to a total that the loop around it carries.
+    kControlFlow,       // `body` is the sub-block, and may use any value made before the node.
+    kProductSum,        // `body` is a Product, then the addition that alone uses it.
+    kSideBySide,        // `body` is nodes that do not depend on each other.
+    kLoopsSideBySide,   // Likewise, for loops.
+    kChain,             // `body` is elementwise ops that run as one.
+    kPartialProduct,    // `body` is a Product, then the Cut that alone uses it, some of whose parts are not used.
+    kAssembledProduct,  // `body` is a Repetition, a Junction or both, then the product that alone uses them.
+    kWeightedSum,       // `body` is a multiplication, then the Summation that alone uses it.
+    kDeferredProduct,   // `body` is a Product, then the addition of it to a total that the loop around it carries.
+    kImageNetwork,      // `body` is convolutions and the ops between them.
+    kAttention,         // `body` is two Products, the softmax between them, and the ops that arrange their operands.
   };
 
   Kind kind = kOp;
@@ -53,7 +55,7 @@ struct Node {
   std::vector<Node> body;
   std::vector<Carried> carried;
   std::vector<ValueId> constants;  // Of an image network: the inputs that seldom change from run to run.
-  bool replays = false;  // A loop that may skip its shape functions while shapes repeat.
+  bool replays = false;            // A loop that may skip its shape functions while shapes repeat.
   // For a deferred product: where its factors wait, and the total as the loop leaves it.
   ValueId pending = kNoValue;
   ValueId total = kNoValue;

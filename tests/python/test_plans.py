@@ -51,6 +51,52 @@ def test_loops_side_by_side_and_partial_products(capfd):
     check_against_plain(fetches, *feeds)
 
 
+@pytest.mark.parametrize("joined", ["xr", "rx", "xrx", "xx", "r", "rr"])
+@pytest.mark.parametrize("size, bias", [(1, None), (9, False), (70, None)])
+def test_a_product_of_joined_and_repeated_parts(capfd, joined, size, bias):
+    x = fluid.data("x", [None, 2, 30], "float64", 1)
+    state = fluid.data("state", [None, 2, 7], "float64")
+    repeat = layers.sequence_expand if bias is None else layers.sequence_expand_as
+    fetches = []
+    for axis, rows_end in [(2, 2), (2, 1)]:
+        parts = [x if kind == "x" else repeat(state, x) for kind in joined]
+        fetches.append(layers.fc(layers.concat(parts, axis) if joined != "r" else parts[0], size, rows_end, None, bias))
+    feeds = [
+        {
+            "x": fluid.create_lod_tensor(RANDOM.randn(sum(lengths), 2, 30), [lengths], fluid.CPUPlace()),
+            "state": RANDOM.randn(len(lengths), 2, 7),
+        }
+        for lengths in [[20, 0, 13], [1, 1], [40], [0]]
+    ]
+    assert final_plan(capfd, fetches, feeds[0]).count("product of parts") == 2
+    check_against_plain(fetches, *feeds)
+
+
+@pytest.mark.parametrize("weights", [(3, 5, 1), (3, 5), (3, 1, 1), (1, 5, 1), (5, 1), (15,), (3, 5, 15), (1,)])
+def test_a_weighted_sum_along_each_axis(capfd, weights):
+    x, w = fluid.data("x", [3, 5, 15], "float64"), fluid.data("w", weights, "float64")
+    axis = 0 if weights == (3, 5) else -1
+    pairs = [(x, w), (w, x)]
+    sums = [layers.reduce_sum(layers.elementwise_mul(*pair, axis), dim) for pair in pairs for dim in (0, 1, 2, [0, 1])]
+    feed = {"x": RANDOM.randn(3, 5, 15), "w": RANDOM.randn(*weights)}
+    assert final_plan(capfd, sums, feed).count("weighted sum") == 8
+    check_against_plain(sums, feed)
+
+
+def test_a_weighted_sum_of_each_sequence(capfd):
+    x, w = fluid.data("x", [None, 20], "float64", 1), fluid.data("w", [None, 1], "float64")
+    sums = [layers.sequence_pool(layers.elementwise_mul(x, w, 0), "sum", pad_value=pad) for pad in (0.0, 2.0)]
+    feeds = [
+        {
+            "x": fluid.create_lod_tensor(RANDOM.randn(sum(lengths), 20), [lengths], fluid.CPUPlace()),
+            "w": RANDOM.randn(sum(lengths), 1),
+        }
+        for lengths in [[4, 0, 13], [1], [0, 0], [9000, 20000]]
+    ]
+    assert final_plan(capfd, sums, feeds[0]).count("weighted sum") == 1
+    check_against_plain(sums, *feeds)
+
+
 def two_counted_loops():
     """Each looks up a row in every turn, and so fails if it goes on for more than `rows` turns."""
     x = fluid.data("x", [8, 64], "float64")

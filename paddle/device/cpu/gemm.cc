@@ -91,7 +91,8 @@ void MultiplyByPanels(const Gemm& gemm) {
 bool IsReadInPlace(const Gemm& gemm) {
   const int64_t row_bytes = gemm.b.row_stride * static_cast<int64_t>(SizeOfType(gemm.type));
   const bool aligned = (reinterpret_cast<uintptr_t>(gemm.b.data) | row_bytes) % Allocator::kAlignment == 0;
-  return gemm.b.column_stride == 1 && gemm.k * gemm.n <= (aligned ? 16384 : 2048);
+  const bool once = gemm.b_storage == nullptr && gemm.k * gemm.n <= 65536;  // Nothing packed could be kept.
+  return gemm.b.column_stride == 1 && (once || gemm.k * gemm.n <= (aligned ? 16384 : 2048));
 }
 
 inline void Multiply(const Gemm& gemm) {

@@ -66,12 +66,14 @@ const void* Expand(const Map::Input& input, const DDim& dims, int64_t begin, int
   return buffer;
 }
 
+void CheckDivisor(Code code, int64_t divisor) {
+  OARLOCK_CHECK((code != Code::kDivide && code != Code::kModulo) || divisor != 0, "an integer is divided by zero");
+}
+
 template <typename T, Code code>
 void Loop(Lane<T> a, Lane<T> b, Lane<T> c, T* result, int64_t count) {
   for (int64_t i = 0; i < count; ++i) {
-    if constexpr (std::is_integral_v<T> && (code == Code::kDivide || code == Code::kModulo)) {
-      OARLOCK_CHECK(b.data[i & b.mask] != 0, "an integer is divided by zero");
-    }
+    if constexpr (std::is_integral_v<T>) CheckDivisor(code, b.data[i & b.mask]);
     result[i] = Evaluate(code, a.data[i & a.mask], b.data[i & b.mask], c.data[i & c.mask]);
   }
 }
@@ -106,20 +108,21 @@ void ApplyToScalars(Code code, Lane<T> a, Lane<T> b, Lane<T> c, T* result, int64
   kLoops[static_cast<size_t>(code)](a, b, c, result, count);
 }
 
-void MapOneInteger(const Map& map) {
+[[gnu::flatten]] void MapOneInteger(const Map& map) {
   const std::vector<Expression::Step>& steps = map.expression->steps();
   const SmallList<int64_t, 32> values(steps.size());
   int64_t* value = values.begin();
   for (const Expression::Step& step : steps) {
-    const auto operand = [&](int i) { return Lane<int64_t>{&values[step.operands[i]], 0}; };
+    const auto operand = [&](int i) { return values[step.operands[i]]; };
     if (step.input >= 0) {
       *value = IntegerIn(*map.inputs[step.input].tensor);
     } else if (step.code == Code::kConstant) {
       *value = ConstantAs<int64_t>(step.constant);
     } else if (step.code == Code::kInput) {
-      *value = *operand(0).data;
+      *value = operand(0);
     } else {
-      ApplyToScalars(step.code, operand(0), operand(1), operand(2), value, 1);
+      CheckDivisor(step.code, operand(1));
+      *value = EvaluateInteger(step.code, operand(0), operand(1), operand(2));
     }
     if (step.result >= 0) SetInteger(*map.outputs[step.result], *value);
     ++value;

@@ -28,15 +28,6 @@ HWY_INLINE void CopyInPieces(const RowCopy& copy) {
   }
 }
 
-void CopyRowsImpl(const RowCopy& copy) {
-  if (copy.bytes == 0) return;
-  if (copy.bytes <= 128 * kLanes<float>) return CopyInPieces<kLanes<uint8_t>>(copy);
-  for (int64_t row = 0; row < copy.rows; ++row) {
-    std::memcpy(static_cast<char*>(copy.to) + row * copy.to_pitch,
-                static_cast<const char*>(copy.from) + row * copy.from_pitch, copy.bytes);
-  }
-}
-
 template <typename Word>
 void RepeatWords(const void* from, int64_t elements, int64_t times, void* target) {
   auto* to = static_cast<Word*>(target);
@@ -51,6 +42,18 @@ void RepeatWords(const void* from, int64_t elements, int64_t times, void* target
     } else {
       for (int64_t i = 0; i < times; i += kLanes<Word>) Store(repeated, to + i, end - (to + i));
     }
+  }
+}
+
+void CopyRowsImpl(const RowCopy& copy) {
+  if (copy.bytes == 0) return;
+  if (copy.bytes == sizeof(float) && copy.from_pitch == 0 && copy.to_pitch == copy.bytes) {
+    return RepeatWords<uint32_t>(copy.from, 1, copy.rows, copy.to);
+  }
+  if (copy.bytes <= 128 * kLanes<float>) return CopyInPieces<kLanes<uint8_t>>(copy);
+  for (int64_t row = 0; row < copy.rows; ++row) {
+    std::memcpy(static_cast<char*>(copy.to) + row * copy.to_pitch,
+                static_cast<const char*>(copy.from) + row * copy.from_pitch, copy.bytes);
   }
 }
 

@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "paddle/plan/passes/passes.h"
-#include "paddle/program/cut.h"
 #include "paddle/program/op_kinds.h"
+#include "paddle/program/rearrangements.h"
 
 namespace oarlock {
 namespace {

@@ -35,6 +35,12 @@ void FuseElementwiseChains(Graph& graph);
 // Joins a product with the addition that alone uses it, such as a bias, so that the sum costs no pass over memory.
 void FoldSumsIntoProducts(Graph& graph);
 
+// Multiplies the parts of a joined or repeated operand, so that it is not made and no row is multiplied twice.
+void MultiplyBeforeAssembling(Graph& graph);
+
+// Joins a multiplication with the sum of its rows, so that it makes no result of its own.
+void FindWeightedSums(Graph& graph);
+
 // Groups nearby heavy ops that do not depend on each other, such as the two directions of a recurrent layer.
 void GroupIndependentWork(Graph& graph);
 
