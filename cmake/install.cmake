@@ -2,6 +2,23 @@
 # In a wheel the prefix is site-packages, so both land inside the Python package.
 install(TARGETS paddle_fluid paddle_inference_c paddle_fluid_c EXPORT Oarlock LIBRARY DESTINATION paddle/lib)
 install(DIRECTORY paddle/include DESTINATION paddle)
+# What a custom op is written with.
+set(op_folders core device ops program)
+foreach(folder ${op_folders})
+  install(DIRECTORY paddle/${folder} DESTINATION paddle/include/paddle FILES_MATCHING PATTERN "*.h"
+    REGEX "/device/(cpu|cuda|gpu)$" EXCLUDE PATTERN messages.h EXCLUDE)
+endforeach()
+
+if(OARLOCK_PYTHON AND NOT SKBUILD)
+  # Links give a checkout the same layout.
+  set(package ${PROJECT_SOURCE_DIR}/python/paddle)
+  file(MAKE_DIRECTORY ${package}/include/paddle)
+  file(CREATE_LINK ${PROJECT_BINARY_DIR}/paddle ${package}/lib SYMBOLIC)
+  foreach(folder ${op_folders} include/paddle/fluid)
+    cmake_path(GET folder FILENAME name)
+    file(CREATE_LINK ${PROJECT_SOURCE_DIR}/paddle/${folder} ${package}/include/paddle/${name} SYMBOLIC)
+  endforeach()
+endif()
 
 if(SKBUILD)
   install(TARGETS _core LIBRARY DESTINATION paddle/fluid)

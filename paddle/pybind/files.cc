@@ -3,6 +3,7 @@
 
 #include "paddle/io/model_file.h"
 #include "paddle/io/tensor_file.h"
+#include "paddle/program/op_library.h"
 #include "paddle/pybind/bindings.h"
 
 namespace oarlock::python {
@@ -31,6 +32,7 @@ Weights Read(const Declarations& vars, const py::object& source, bool combined) 
 }  // namespace
 
 void BindFiles(py::module_& module) {
+  module.def("load_op_library", &LoadOpLibrary);
   module.def("read_program", &ReadProgram);
   module.def("read_tensor", [](const Path& folder, const std::string& name) {
     Tensor tensor;

@@ -53,3 +53,7 @@ def test_the_translator_learns_numbers():
 def test_the_demo_agrees_with_its_cpp_program():
     printed = example("demo.py", PREDICT)
     assert last_percentage(printed) > 90 and "the same 1000 predictions" in printed
+
+
+def test_a_custom_op_builds_loads_and_trains():
+    assert "the side is 4.000" in example("custom_op/train.py")

@@ -17,6 +17,7 @@ from .environment import (
     device_guard,
     get_flags,
     is_compiled_with_cuda,
+    load_op_library,
     require_version,
     set_flags,
 )

@@ -36,6 +36,11 @@ def get_flags(flags: str | Sequence[str]) -> dict[str, Any]:
     return {name: _FLAG_READERS[kind](text) for name, (kind, text) in found.items()}
 
 
+def load_op_library(lib_filename: str | os.PathLike[str]) -> None:
+    """Registers the ops of a shared library that was built against `paddle.sysconfig`'s headers."""
+    _core.load_op_library(lib_filename)
+
+
 def _version_numbers(version: str) -> list[int]:
     if not re.fullmatch(r"\d+(\.\d+){0,3}", version):
         raise ValueError(f"{version!r} is no version such as '1.6.0'")
