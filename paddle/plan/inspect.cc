@@ -36,8 +36,7 @@ void CheckFinite(const std::string& name, const Tensor& tensor) {
 bool InspectionIsOn() { return VLOG_IS_ON(kTraceLevel) || CheckNanInf() || ProfilingIsOn(); }
 
 void Inspect(const Op& op, const Context& c, std::chrono::steady_clock::time_point start) {
-  const std::chrono::duration<double, std::milli> elapsed = std::chrono::steady_clock::now() - start;
-  if (ProfilingIsOn()) RecordOpTime(op.type(), elapsed.count());
+  if (ProfilingIsOn()) RecordCall(op.type(), op.outputs().empty() ? op.type() : op.outputs()[0].variable, start);
   VLOG(kTraceLevel) << op.type() << "(" << Describe<Input>(op.inputs(), c) << ") -> ("
                     << Describe<Output>(op.outputs(), c) << ")";
   for (int i = 0; CheckNanInf() && i < std::ssize(op.outputs()); ++i) {

@@ -1,27 +1,46 @@
-// The profiler: how often each type of op ran, and for how long, over all threads.
+// The profiler: how often each op ran, when and for how long, over all threads.
 #pragma once
 
+#include <chrono>
 #include <string>
-#include <string_view>
 #include <vector>
 
 namespace oarlock {
 
-struct OpTimes {
-  std::string type;
-  int64_t calls = 0;
-  double total_ms = 0;
-  double shortest_ms = 0;
-  double longest_ms = 0;
+struct Profile {
+  using Clock = std::chrono::steady_clock;
+
+  // Later calls still count in the totals.
+  static constexpr size_t kMostEvents = 1'000'000;
+
+  // The ops of one type that one line made.
+  struct Site {
+    std::string type;
+    std::string line;
+    int64_t calls = 0;
+    double total_ms = 0;
+    double shortest_ms = 0;
+    double longest_ms = 0;
+  };
+
+  struct Event {
+    size_t site;
+    int thread;
+    double start_us;
+    double length_us;
+  };
+
+  std::vector<Site> sites;  // In the order of their first calls.
+  std::vector<Event> events;
 };
 
 bool ProfilingIsOn();
 // It takes effect when a run begins.
 void SetProfiling(bool on);
 
-void RecordOpTime(std::string_view type, double ms);
-// In the order of their first calls.
-std::vector<OpTimes> RecordedOpTimes();
-void ClearOpTimes();
+// Notes a call that has just ended.
+void RecordCall(const std::string& type, const std::string& line, Profile::Clock::time_point start);
+// Returns what has been recorded, and starts afresh.
+Profile TakeProfile();
 
 }  // namespace oarlock

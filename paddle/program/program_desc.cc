@@ -74,7 +74,8 @@ std::unique_ptr<ProgramDesc> ProgramDesc::FromText(const std::string& text) {
   FirstError error;
   google::protobuf::TextFormat::Parser parser;
   parser.RecordErrorsTo(&error);
-  OARLOCK_CHECK(parser.ParseFromString(text, program->header_.get()),
+  parser.SetRecursionLimit(kMaxNesting);
+  OARLOCK_CHECK(parser.ParseFromString(text.substr(text.starts_with("\uFEFF") ? 3 : 0), program->header_.get()),
                 "this is not a program in text format: ", error.message);
   program->ReadProto();
   return program;

@@ -7,12 +7,16 @@ namespace oarlock::python {
 void BindProfile(py::module_& module) {
   module.def("profiling_is_on", &ProfilingIsOn);
   module.def("set_profiling", &SetProfiling);
-  module.def("clear_op_times", &ClearOpTimes);
-  module.def("op_times", [] {
-    py::list rows;
-    for (const OpTimes& times : RecordedOpTimes())
-      rows.append(py::make_tuple(times.type, times.calls, times.total_ms, times.shortest_ms, times.longest_ms));
-    return rows;
+  module.def("take_profile", [] {
+    const Profile profile = TakeProfile();
+    py::list sites, events;
+    for (const auto& [type, line, calls, total, shortest, longest] : profile.sites) {
+      sites.append(py::make_tuple(type, py::bytes(line).attr("decode")("utf-8", "backslashreplace"), calls, total,
+                                  shortest, longest));
+    }
+    for (const auto& [site, thread, start, length] : profile.events)
+      events.append(py::make_tuple(site, thread, start, length));
+    return py::make_tuple(sites, events);
   });
 }
 

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from paddle import fluid
@@ -6,7 +8,7 @@ from support import close, randn, start
 
 
 def calls(table):
-    return [(row.split()[0], int(row.split()[1])) for row in table.splitlines()[3:]]
+    return [(row.split()[0], int(row.split()[1])) for row in table.split("\n\n")[1].splitlines()[1:]]
 
 
 @pytest.fixture
@@ -25,7 +27,9 @@ def test_each_op_is_counted_and_results_stay(step, tmp_path, capsys):
             close(step(), plain)
     table = capsys.readouterr().out
     assert calls(table) == [("scale", 6), ("mul", 3), ("elementwise_add", 3)]
-    assert (tmp_path / "profile").read_text() == table
+    events = json.loads((tmp_path / "profile").read_text())["traceEvents"]
+    assert [event["name"] for event in events] == ["mul", "elementwise_add", "scale", "scale"] * 3
+    assert all(first["ts"] + first["dur"] <= second["ts"] + 1e-3 for first, second in zip(events, events[1:]))
     total, shortest, longest, mean = map(float, table.splitlines()[4].split()[2:6])
     assert shortest <= mean <= longest <= total
 

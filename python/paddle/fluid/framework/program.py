@@ -171,3 +171,8 @@ class Program:
 
     def __str__(self) -> str:
         return self.to_string(True)
+
+    def _repr_svg_(self) -> str:
+        from . import drawing
+
+        return drawing.svg(self)
