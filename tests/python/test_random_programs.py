@@ -19,6 +19,8 @@ WIDTH = 3
 PASSES = [
     "copies",
     "constants",
+    "image_networks",
+    "attention",
     "deferred_products",
     "partial_products",
     "product_sums",
