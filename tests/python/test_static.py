@@ -113,6 +113,5 @@ def test_an_attribute_may_be_a_variable():
 
 
 def test_composed_ops_are_expanded():
-    operands = 'inputs { parameter: "Operands" arguments: "x" arguments: "x" }'
-    op = f'type: "einsum" {operands} attrs {{ name: "equation" type: STRING s: "ij,jk->ki" }}'
-    assert saved_by_paddle("version { version: 2006002 }", op)() == [[7, 15], [10, 22]]
+    op = f'type: "matrix_power" {X} attrs {{ name: "n" type: INT i: 2 }}'
+    assert saved_by_paddle("version { version: 2006002 }", op)() == [[7, 10], [15, 22]]

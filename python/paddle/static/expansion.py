@@ -7,7 +7,7 @@ from typing import Any
 
 from .. import tensor
 from ..fluid.framework import Block, Operator, Program, as_list, program_guard
-from ..tensor import contraction, linalg, stat
+from ..tensor import linalg, stat
 
 
 def _empty(whole: Any, each: Any, listed: list[int], dtype: int) -> Any:
@@ -29,7 +29,6 @@ _FUNCTIONS: dict[str, tuple[Callable[..., Any], str, str]] = {
     "conj": (tensor.conj, "X", "Out"),
     "diag_v2": (tensor.diag, "X offset padding_value", "Out"),
     "eigvalsh": (linalg.eigvalsh, "X UPLO", "Eigenvalues"),
-    "einsum": (lambda equation, operands: contraction.einsum(equation, *as_list(operands)), "equation Operands", "Out"),
     "empty": (_empty, "ShapeTensor ShapeTensorList shape dtype", "Out"),
     "histogram": (tensor.histogram, "X bins min max", "Out"),
     "index_add": (tensor.index_add, "X Index axis AddValue", "Out"),

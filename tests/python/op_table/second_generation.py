@@ -152,6 +152,22 @@ ROWS = [
     product((2, 4, 3), (5, 3), trans_y=True),
     product((2, 3, 3, 2), (3, 3, 4), trans_x=True),
     product((2, 1, 2, 3), (1, 3, 4, 3), trans_y=True),
+    *[
+        Row(
+            "einsum",
+            {"Operands": [normal(*shape) for shape in shapes]},
+            lambda operands, equation=equation: np.einsum(equation, *operands),
+            {"equation": equation},
+            no_gradient=True,
+            batch=(),
+            bad=[({"equation": "i,i->ii"}, "arrow|does not fit")],
+        )
+        for equation, shapes in {
+            "bik,bjk->jbi": [(2, 3, 4), (2, 5, 4)],
+            "...ij,...k->k...i": [(2, 1, 3, 4), (5, 2)],
+            "iij->j": [(3, 3, 2)],
+        }.items()
+    ],
     # Shapes
     Row("flatten_contiguous_range", {"X": normal(2, 3, 4)}, lambda x: x.reshape(len(x), 12), {"stop_axis": -1}),
     Row("squeeze2", {"X": normal(2, 1, 3)}, lambda x: x[:, 0], {"axes": [1, 2], **V2}),
