@@ -13,7 +13,8 @@ struct ForEach {
   int64_t counts[3];
   int64_t cycles;  // Of one call, roughly.
   // Whether calls with the same i may Accumulate into one element. The CPU then makes them in order, on one thread.
-  bool accumulates = false;
+  bool accumulates;
+  std::span<const Tensor*const> reads, writes;  // All that the kernel points into. It may also read the latter.
 };
 
 namespace cpu {
@@ -25,17 +26,18 @@ void Launch(Cpu /*on*/, const ForEach<Kernel>& each) {
   const int64_t calls = each.counts[0] * rows * columns;
   if (calls == 0) return;
   const int64_t grain = each.accumulates ? rows * columns : 1;
-  ParallelFor(calls / grain, calls * each.cycles, [&](int64_t begin, int64_t end) {
-    const Kernel kernel = each.kernel;  // The compiler then knows that no store changes it.
-    begin *= grain;
-    end *= grain;
-    for (int64_t line = begin / columns; line * columns < end; ++line) {
-      const int64_t i = line / rows;
-      const int64_t j = line % rows;
-      const int64_t last = std::min(columns, end - line * columns);
-      for (int64_t k = std::max<int64_t>(begin - line * columns, 0); k < last; ++k) kernel(i, j, k);
-    }
-  });
+  ParallelFor(
+      calls / grain, calls * each.cycles, [&](int64_t begin, int64_t end) __attribute__((flatten)) {
+        const Kernel kernel = each.kernel;  // The compiler then knows that no store changes it.
+        begin *= grain;
+        end *= grain;
+        for (int64_t line = begin / columns; line * columns < end; ++line) {
+          const int64_t i = line / rows;
+          const int64_t j = line % rows;
+          const int64_t last = std::min(columns, end - line * columns);
+          for (int64_t k = std::max<int64_t>(begin - line * columns, 0); k < last; ++k) kernel(i, j, k);
+        }
+      });
 }
 
 }  // namespace cpu

@@ -25,9 +25,10 @@ class IouSimilarity final : public BoxOp {
 
   void Compute(Context& c) const override {
     const DDim& dims = c[out_].dims();
+    Launcher launcher(c);
     WithRealType(c[x_], [&]<typename T>(T) {
-      RunEach(c, BoxOverlaps<T>{Elements<T>(&c[x_]), Elements<T>(&c[y_]), Elements<T>(&c[out_]), dims[1], pixel_},
-              {1, dims[0], dims[1]}, 8);
+      launcher.Run(BoxOverlaps<T>{launcher.In<T>(x_), launcher.In<T>(y_), launcher.Out<T>(out_), dims[1], pixel_},
+                   {1, dims[0], dims[1]}, 8);
     });
   }
 
@@ -59,17 +60,18 @@ class BoxCoder final : public BoxOp {
 
   void Compute(Context& c) const override {
     const DDim& dims = c[out_].dims();
+    Launcher launcher(c);
     WithRealType(c[out_], [&]<typename T>(T) {
-      BoxCoding<T> kernel{Elements<T>(&c[priors_]),
-                          Elements<T>(c.IfGiven(variances_)),
-                          Elements<T>(&c[target_]),
-                          Elements<T>(&c[out_]),
+      BoxCoding<T> kernel{launcher.In<T>(priors_),
+                          launcher.In<T>(variances_),
+                          launcher.In<T>(target_),
+                          launcher.Out<T>(out_),
                           dims[1],
                           pixel_,
                           encode_,
                           !encode_ && axis_ == 1};
       if (!variance_.empty()) kernel.variance = Deltas<T>::At(variance_, 0);
-      RunEach(c, kernel, {1, dims[0], dims[1]}, 50);
+      launcher.Run(kernel, {1, dims[0], dims[1]}, 50);
     });
   }
 
@@ -102,15 +104,16 @@ class DecodeAndAssign final : public BoxOp {
 
   void Compute(Context& c) const override {
     const DDim& dims = c[scores_].dims();
+    Launcher launcher(c);
     WithRealType(c[priors_], [&]<typename T>(T) {
-      const T* priors = Elements<T>(&c[priors_]);
-      T* decoded = Elements<T>(&c[decoded_]);
-      BoxCoding<T> decode{
-          priors, Elements<T>(c.IfGiven(variance_)), Elements<T>(&c[deltas_]), decoded, dims[1], 1, false, true, true};
+      const T* priors = launcher.In<T>(priors_);
+      T* decoded = launcher.Out<T>(decoded_);
+      BoxCoding<T> decode{priors, launcher.In<T>(variance_), launcher.In<T>(deltas_), decoded, dims[1], 1, false, true,
+                          true};
       decode.growth = growth_;
-      RunEach(c, decode, {1, dims[0], dims[1]}, 50);
-      RunEach(c, BestClassBox<T>{priors, decoded, Elements<T>(&c[scores_]), Elements<T>(&c[assigned_]), dims[1]},
-              {1, dims[0], 1}, 2 * dims[1]);
+      launcher.Run(decode, {1, dims[0], dims[1]}, 50);
+      launcher.Run(BestClassBox<T>{priors, decoded, launcher.In<T>(scores_), launcher.Out<T>(assigned_), dims[1]},
+                   {1, dims[0], 1}, 2 * dims[1]);
     });
   }
 
@@ -143,10 +146,11 @@ class BoxClip final : public BoxOp {
     std::iota(rows.begin(), rows.end(), 0);
     const bool row_each = c[input_].NumLevels() == 0 && dims.size() > 2 && dims[0] == count;
     const Temporary images(c, row_each ? rows : ImageOfRows(RowsOfImages(c, input_, {}, count)));
+    Launcher launcher(c);
     WithRealType(c[input_], [&]<typename T>(T) {
-      const BoxClipping<T> kernel{Elements<T>(&c[input_]), Elements<T>(&c[sizes_]), Elements<int64_t>(&images),
-                                  Elements<T>(&c[out_]), Extent(dims, 1) / 4};
-      RunEach(c, kernel, {1, dims[0], kernel.columns}, 30);
+      const BoxClipping<T> kernel{launcher.In<T>(input_), launcher.In<T>(sizes_), launcher.In<int64_t>(&images),
+                                  launcher.Out<T>(out_), Extent(dims, 1) / 4};
+      launcher.Run(kernel, {1, dims[0], kernel.columns}, 30);
     });
   }
 

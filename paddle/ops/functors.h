@@ -3,7 +3,7 @@
 
 #include "paddle/device/for_each.h"
 #include "paddle/device/kernels/sampling.h"
-#include "paddle/ops/ops.h"
+#include "paddle/ops/selection.h"
 
 namespace oarlock {
 
@@ -13,17 +13,40 @@ void WithRealType(const Tensor& tensor, const Task& task) {
   tensor.type() == DType::FP32 ? task(0.0F) : task(0.0);
 }
 
-// For a functor. Null if there is no tensor.
-template <typename T>
-T* Elements(const Tensor* tensor) {
-  return tensor != nullptr ? static_cast<T*>(tensor->raw()) : nullptr;
-}
+// Hands a functor its pointers, and tells the device which tensors those are. Null gives null.
+class Launcher {
+ public:
+  explicit Launcher(const Context& c) : context_(c) {}
 
-template <typename Kernel>
-void RunEach(const Context& c, const Kernel& kernel, std::array<int64_t, 3> counts, int64_t cycles,
-             bool accumulates = false) {
-  c.device().Run(ForEach<Kernel>{kernel, {counts[0], counts[1], counts[2]}, cycles, accumulates});
-}
+  template <typename T>
+  const T* In(const Tensor* tensor) {
+    return tensor != nullptr ? static_cast<const T*>(reads_.emplace_back(tensor)->raw()) : nullptr;
+  }
+  template <typename T>
+  T* Out(const Tensor* tensor) {
+    return tensor != nullptr ? static_cast<T*>(writes_.emplace_back(tensor)->raw()) : nullptr;
+  }
+  template <typename T>
+  const T* In(Input input) {
+    return In<T>(context_.IfGiven(input));
+  }
+  template <typename T>
+  T* Out(Output output) {
+    return Out<T>(&context_[output]);
+  }
+
+  template <typename Kernel>
+  void Run(const Kernel& kernel, std::array<int64_t, 3> counts, int64_t cycles, bool accumulates = false) const {
+    context_.device().Run(
+        ForEach<Kernel>{kernel, {counts[0], counts[1], counts[2]}, cycles, accumulates, reads_, writes_});
+  }
+
+  const Context& context() const { return context_; }
+
+ private:
+  const Context& context_;
+  std::vector<const Tensor*> reads_, writes_;
+};
 
 // The tensors of a sampler, or of its gradient.
 struct Sampled {
@@ -36,28 +59,45 @@ struct Sampled {
   std::array<Tensor*, 2> parameter_gradients{};
 };
 
-// `taps` is about how many pixels a bin reads.
+// `taps` is about how many pixels a bin reads. `launcher` has given the sampler its pointers.
 template <typename T, typename Sampler>
-void RunSampler(const Context& c, const Sampler& sampler, const Sampled& with, int64_t taps = 4) {
-  const Sampling<T, Sampler> sampling{sampler, {Elements<T>(with.parameters[0]), Elements<T>(with.parameters[1])}};
-  const int64_t blocks = sampler.blocks.count;
-  const int64_t cycles = 40 + taps * std::min(sampler.blocks.per_group, kChannelBlock);
-  const T* input = Elements<T>(with.input);
-  T* output = Elements<T>(with.output);
-  const std::array counts{blocks, sampler.units, sampler.bins};
-  if (!with.gradient) return RunEach(c, Sample<T, Sampler>{sampling, input, output}, counts, cycles);
-  const auto [first, second] = with.parameter_gradients;
-  for (Tensor* gradient : {with.input_gradient, first, second}) {
-    if (gradient != nullptr) c.device().Fill(*gradient, 0);
-  }
+void RunSampler(Launcher launcher, const Sampler& sampler, const Sampled& with, int64_t taps = 4) {
+  const Context& c = launcher.context();
+  const ChannelBlocks& blocks = sampler.blocks;
+  const std::array counts{blocks.count, sampler.units, sampler.bins};
+  const int64_t cycles = 40 + taps * std::min(blocks.per_group, kChannelBlock);
+  // Interleaving each block's channels costs a pass over the input, and makes each tap one vector.
+  const bool interleaved = !Sampler::kOwnMaps && blocks.per_group % kChannelBlock == 0 && with.input->numel() > 0 &&
+                           with.output->numel() * taps >= 4 * with.input->numel();
+  Temporary copy(c, with.input->type(), interleaved ? with.input->dims() : DDim{0});
+  const int64_t plane = Extent(with.input->dims(), 2);
+  Walk by_pixel = Walk::Over({copy.numel() / kChannelBlock / std::max<int64_t>(plane, 1), kChannelBlock, plane});
+  std::swap(by_pixel.axes[1], by_pixel.axes[2]);
+  const auto input = [&] {
+    if (interleaved) Read(c, *with.input, by_pixel, copy);
+    return launcher.In<T>(interleaved ? &copy : with.input);
+  };
+  const Sampling<T, Sampler> sampling{
+      sampler, {launcher.In<T>(with.parameters[0]), launcher.In<T>(with.parameters[1])}, interleaved};
+  if (!with.gradient)
+    return launcher.Run(Sample<T, Sampler>{sampling, input(), launcher.Out<T>(with.output)}, counts, cycles);
+  const T* upstream = launcher.In<T>(with.output);
   if (with.input_gradient != nullptr) {
-    RunEach(c, SampleInputGradient<T, Sampler>{sampling, output, Elements<T>(with.input_gradient)}, counts, cycles,
-            true);
+    Tensor& sums = interleaved ? copy : *with.input_gradient;
+    c.device().Fill(sums, 0);
+    launcher.Run(SampleInputGradient<T, Sampler>{sampling, upstream, launcher.Out<T>(&sums)}, counts, cycles, true);
+    if (interleaved) Write(c, sums, by_pixel, *with.input_gradient);
   }
   if constexpr (Sampler::kParameters > 0) {
+    const auto [first, second] = with.parameter_gradients;
     if (first == nullptr && second == nullptr) return;
-    RunEach(c, SampleParameterGradient<T, Sampler>{sampling, input, output, {Elements<T>(first), Elements<T>(second)}},
-            {sampler.units, blocks, sampler.bins}, 2 * cycles, true);
+    for (Tensor* gradient : with.parameter_gradients) {
+      if (gradient != nullptr) c.device().Fill(*gradient, 0);
+    }
+    launcher.Run(
+        SampleParameterGradient<T, Sampler>{
+            sampling, input(), upstream, {launcher.Out<T>(first), launcher.Out<T>(second)}},
+        {sampler.units, blocks.count, sampler.bins}, 2 * cycles, true);
   }
 }
 

@@ -55,11 +55,12 @@ void InterpolateBytes(const Context& c, const Resampling& job) {
   const Temporary indices(c, sources);
   Temporary factors(c, DType::FP32, indices.dims());
   UploadAll(c, weights, factors);
-  kernel.sources = Elements<int64_t>(&indices);
-  kernel.weights = Elements<float>(&factors);
-  kernel.input = Elements<uint8_t>(job.input);
-  kernel.output = Elements<uint8_t>(job.output);
-  RunEach(c, kernel, {job.outer, kernel.count, job.inner}, 200);
+  Launcher launcher(c);
+  kernel.sources = launcher.In<int64_t>(&indices);
+  kernel.weights = launcher.In<float>(&factors);
+  kernel.input = launcher.In<uint8_t>(job.input);
+  kernel.output = launcher.Out<uint8_t>(job.output);
+  launcher.Run(kernel, {job.outer, kernel.count, job.inner}, 200);
 }
 
 // An interpolation, or its gradient.

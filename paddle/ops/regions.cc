@@ -39,16 +39,17 @@ class RegionOp : public WithGradient {
                 coordinates == 8 ? &c[boxes_] : nullptr);
   }
 
-  // Calls task(RegionBins<T>, T()).
+  // Calls task(RegionBins<T>, Launcher&).
   template <typename Task>
   void WithBins(const Context& c, const Task& task, int64_t groups = 1) const {
     const DDim& x = c[x_].dims();
     const Temporary images(c, ImageOfRows(Offsets(c)));
     const ChannelBlocks blocks(groups, Result(c).dims()[1]);
-    WithRealType(c[x_], [&]<typename T>(T zero) {
+    Launcher launcher(c);
+    WithRealType(c[x_], [&]<typename T>(T) {
       task(RegionBins<T>{blocks, images.numel(), rows_ * columns_, rows_, columns_, x[1], x[2], x[3],
-                         Elements<T>(&c[boxes_]), Elements<int64_t>(&images), scale_},
-           zero);
+                         launcher.In<T>(boxes_), launcher.In<int64_t>(&images), scale_},
+           launcher);
     });
   }
 
@@ -78,8 +79,8 @@ class RoiAlign final : public RegionOp {
   void Infer(Context& c) const override { ShapeBins(c); }
 
   void Compute(Context& c) const override {
-    WithBins(c, [&]<typename T>(const RegionBins<T>& bins, T) {
-      RunSampler<T>(c, AlignedRegionSampler<T>{bins, std::max(samples_, 0), centred_}, Tensors(c), 12);
+    WithBins(c, [&]<typename T>(const RegionBins<T>& bins, Launcher& launcher) {
+      RunSampler<T>(launcher, AlignedRegionSampler<T>{bins, std::max(samples_, 0), centred_}, Tensors(c), 12);
     });
   }
 
@@ -104,10 +105,10 @@ class RoiPool final : public RegionOp {
     Tensor* output = gradient_ ? Slope(c, x_) : &c[out_];
     if (output == nullptr) return;
     if (gradient_) c.device().Fill(*output, 0);
-    WithBins(c, [&]<typename T>(const RegionBins<T>& bins, T) {
-      const RegionMaximum<T> kernel{bins, Elements<T>(&c[x_]), Elements<T>(c.IfGiven(upstream_)), Elements<T>(output),
-                                    Elements<int64_t>(positions_ ? c.IfWanted(positions_) : nullptr)};
-      RunEach(c, kernel, {bins.input_channels, bins.units, bins.bins}, 80, gradient_);
+    WithBins(c, [&]<typename T>(const RegionBins<T>& bins, Launcher& launcher) {
+      const RegionMaximum<T> kernel{bins, launcher.In<T>(x_), launcher.In<T>(upstream_), launcher.Out<T>(output),
+                                    launcher.Out<int64_t>(positions_ ? c.IfWanted(positions_) : nullptr)};
+      launcher.Run(kernel, {bins.blocks.count, bins.units, bins.bins}, 300, gradient_);
     });
   }
 
@@ -125,8 +126,8 @@ class PositionSensitivePool final : public RegionOp {
   }
 
   void Compute(Context& c) const override {
-    WithBins(c, [&]<typename T>(const RegionBins<T>& bins, T) {
-      RunSampler<T>(c, PositionSensitiveSampler<T>{bins}, Tensors(c), 12);
+    WithBins(c, [&]<typename T>(const RegionBins<T>& bins, Launcher& launcher) {
+      RunSampler<T>(launcher, PositionSensitiveSampler<T>{bins}, Tensors(c), 12);
     });
   }
 
@@ -147,8 +148,8 @@ class PrecisePool final : public RegionOp {
   void Infer(Context& c) const override { ShapeBins(c); }
 
   void Compute(Context& c) const override {
-    WithBins(c, [&]<typename T>(const RegionBins<T>& bins, T) {
-      RunSampler<T>(c, PreciseRegionSampler<T>{bins}, Tensors(c), 16);
+    WithBins(c, [&]<typename T>(const RegionBins<T>& bins, Launcher& launcher) {
+      RunSampler<T>(launcher, PreciseRegionSampler<T>{bins}, Tensors(c), 16);
     });
   }
 };
@@ -183,10 +184,10 @@ class DeformablePool final : public RegionOp {
       with.parameters = {};
       with.parameter_gradients = {};
     }
-    const auto pool = [&]<typename T>(const RegionBins<T>& bins, T) {
+    const auto pool = [&]<typename T>(const RegionBins<T>& bins, Launcher& launcher) {
       const DeformedRegionSampler<T> sampler{
           bins, {maps_[0], maps_[1]}, {parts_[0], parts_[1]}, samples_, fixed_ ? 0 : shift_scale_};
-      RunSampler<T>(c, sampler, with, 4 * samples_);
+      RunSampler<T>(launcher, sampler, with, 4 * samples_);
     };
     WithBins(c, pool, fixed_ ? 1 : c[shifts_].dims()[1] / 2);
   }
@@ -230,11 +231,14 @@ class PerspectiveTransform final : public RegionOp {
   }
 
   void Compute(Context& c) const override {
-    WithBins(c, [&]<typename T>(const RegionBins<T>& bins, T) {
-      T* matrices = Elements<T>(gradient_ ? &c[given_matrices_] : &c[matrices_]);
-      auto* mask = Elements<int32_t>(gradient_ ? &c[given_mask_] : &c[mask_]);
-      if (!gradient_) RunEach(c, PerspectiveMask<T>{{bins}, matrices, mask}, {1, bins.units, bins.bins}, 200);
-      RunSampler<T>(c, PerspectiveSampler<T>{{bins}, matrices, mask}, Tensors(c));
+    WithBins(c, [&]<typename T>(const RegionBins<T>& bins, Launcher& launcher) {
+      if (!gradient_) {
+        launcher.Run(PerspectiveMask<T>{{bins}, launcher.Out<T>(matrices_), launcher.Out<int32_t>(mask_)},
+                     {1, bins.units, bins.bins}, 200);
+      }
+      const T* matrices = launcher.In<T>(gradient_ ? &c[given_matrices_] : &c[matrices_]);
+      const auto* mask = launcher.In<int32_t>(gradient_ ? &c[given_mask_] : &c[mask_]);
+      RunSampler<T>(launcher, PerspectiveSampler<T>{{bins}, matrices, mask}, Tensors(c));
     });
   }
 

@@ -100,7 +100,7 @@ class GridSample final : public WithGradient {
                                      nearest_,
                                      align_corners_,
                                      static_cast<typename GridSampler<kAxes>::Padding>(padding_)};
-    WithRealType(c[x_], [&]<typename T>(T) { RunSampler<T>(c, sampler, Tensors(c)); });
+    WithRealType(c[x_], [&]<typename T>(T) { RunSampler<T>(Launcher(c), sampler, Tensors(c)); });
   }
 
   Varying x_ = VaryingIn("X", "X@GRAD");
@@ -164,7 +164,7 @@ class DeformableConvolution final : public WithGradient {
                           .c_step = m * n});
     };
     const auto sample = [&](const Sampled& with) {
-      WithRealType(columns, [&]<typename T>(T) { RunSampler<T>(c, sampler, with); });
+      WithRealType(columns, [&]<typename T>(T) { RunSampler<T>(Launcher(c), sampler, with); });
     };
     for (int64_t image = 0; image < x[0]; ++image) {
       std::deque<Tensor> views;

@@ -26,10 +26,16 @@ struct Head {
   }
 
   template <typename T>
-  YoloHead<T> Over(const Tensor& x, const Tensor& used, int64_t leading) const {
-    return {
-        Elements<T>(&x), Elements<int64_t>(&used), used.numel() / 2, classes, x.dims()[2], x.dims()[3], leading, stride,
-        spread};
+  YoloHead<T> Over(Launcher& launcher, const Tensor& x, const Tensor& used, int64_t leading) const {
+    return {launcher.In<T>(&x),
+            launcher.In<int64_t>(&used),
+            used.numel() / 2,
+            classes,
+            x.dims()[2],
+            x.dims()[3],
+            leading,
+            stride,
+            spread};
   }
 
   int64_t classes, stride;
@@ -55,15 +61,16 @@ class YoloBox final : public Op {
     const Temporary sizes(c, head_.sizes);
     Temporary image_sizes(c, DType::INT32, c[image_sizes_].dims());
     c.Apply(copy_, {{&c[image_sizes_]}}, {&image_sizes});
+    Launcher launcher(c);
     WithRealType(c[x_], [&]<typename T>(T) {
-      const YoloDecoding<T> kernel{head_.Over<T>(c[x_], sizes, leading_),
-                                   Elements<int32_t>(&image_sizes),
-                                   Elements<T>(&c[boxes_]),
-                                   Elements<T>(&c[scores_]),
+      const YoloDecoding<T> kernel{head_.Over<T>(launcher, c[x_], sizes, leading_),
+                                   launcher.In<int32_t>(&image_sizes),
+                                   launcher.Out<T>(boxes_),
+                                   launcher.Out<T>(scores_),
                                    threshold_,
                                    overlap_share_,
                                    clip_};
-      RunEach(c, kernel, {c[x_].dims()[0], anchors_, kernel.cells()}, 30 + head_.classes);
+      launcher.Run(kernel, {c[x_].dims()[0], anchors_, kernel.cells()}, 30 + head_.classes);
     });
   }
 
@@ -115,18 +122,19 @@ class Yolov3Loss final : public WithGradient {
     const Temporary sizes(c, used_sizes_);
     const int64_t each = std::ssize(used_) * Extent(x, 2);
     Temporary losses(c, c[x_].type(), {gradient_ ? 0 : x[0] * each});
+    Launcher launcher(c);
     WithRealType(c[x_], [&]<typename T>(T) {
-      const YoloLoss<T> kernel{head_.Over<T>(c[x_], sizes, 0),
+      const YoloLoss<T> kernel{head_.Over<T>(launcher, c[x_], sizes, 0),
                                c[truths_].dims()[1],
-                               Elements<T>(&c[truths_]),
-                               Elements<T>(c.IfGiven(scores_)),
-                               Elements<int64_t>(&labels),
-                               Elements<int64_t>(&owners),
+                               launcher.In<T>(truths_),
+                               launcher.In<T>(scores_),
+                               launcher.In<int64_t>(&labels),
+                               launcher.In<int64_t>(&owners),
                                ignored_overlap_,
                                smooth_ ? T{1} / std::max<int64_t>(head_.classes, 40) : 0,
-                               Elements<T>(c.IfGiven(upstream_)),
-                               Elements<T>(gradient_ ? slope : &losses)};
-      RunEach(c, kernel, {x[0], kernel.anchors, kernel.cells()}, 150 + 5 * kernel.count);
+                               launcher.In<T>(upstream_),
+                               launcher.Out<T>(gradient_ ? slope : &losses)};
+      launcher.Run(kernel, {x[0], kernel.anchors, kernel.cells()}, 150 + 5 * kernel.count);
     });
     if (!gradient_) c.device().Run(Reduction{Reduction::kSum, &losses, Segments::Even(x[0], each), 1, &c[out_]});
   }

@@ -9,6 +9,7 @@ namespace oarlock {
 template <typename T>
 struct RegionBins {
   static constexpr int kParameters = 0;
+  static constexpr bool kOwnMaps = false;
 
   constexpr Site Locate(int64_t block, int64_t region, int64_t bin) const { return LocateIn(block, region, bin, 0, 1); }
 
@@ -72,10 +73,25 @@ struct EvenSamples {
   int64_t first = 0, last = count;
 };
 
+// A few taps of an axis, worked out once.
+template <typename T>
+struct ListedTaps {
+  static constexpr int kMost = 8;
+
+  template <typename Tap>
+  constexpr void Visit(const Tap& tap) const {
+    for (int i = 0; i < count; ++i) tap(index[i], weight[i]);
+  }
+
+  int count = 0;
+  int64_t index[kMost];
+  T weight[kMost];
+};
+
 template <typename T>
 struct AlignedRegionSampler : RegionBins<T> {
   template <typename Tap>
-  constexpr void Visit(int64_t /*block*/, int64_t region, int64_t bin, const T* /*none*/, const Tap& tap) const {
+  OARLOCK_PORTABLE void Visit(int64_t /*block*/, int64_t region, int64_t bin, const T* /*none*/, const Tap& tap) const {
     const auto along = [&](int axis, int64_t place, int64_t places, int64_t size) {
       const T shift = centred ? 0.5 : 0;
       const T start = this->boxes[4 * region + axis] * this->scale - shift;
@@ -85,7 +101,17 @@ struct AlignedRegionSampler : RegionBins<T> {
     };
     const auto across = along(0, this->Column(bin), this->columns, this->width);
     const auto down = along(1, this->Row(bin), this->rows, this->height);
-    VisitPlane(down, across, this->width, T{1} / std::max<int64_t>(down.count * across.count, 1), tap);
+    const T share = T{1} / std::max<int64_t>(down.count * across.count, 1);
+    // Each sample adds two taps at most.
+    for (auto part = across; part.first < across.last; part.first = part.last) {
+      part.last = std::min(across.last, part.first + ListedTaps<T>::kMost / 2);
+      ListedTaps<T> listed;
+      part.Visit([&](int64_t x, T weight) {
+        listed.index[listed.count] = x;
+        listed.weight[listed.count++] = weight;
+      });
+      VisitPlane(down, listed, this->width, share, tap);
+    }
   }
 
   int64_t samples;
@@ -109,6 +135,8 @@ struct CoveredPixels {
 // The mean of a bin, in a map of its own.
 template <typename T>
 struct PositionSensitiveSampler : RegionBins<T> {
+  static constexpr bool kOwnMaps = true;
+
   constexpr Site Locate(int64_t block, int64_t region, int64_t bin) const {
     return this->LocateIn(block, region, bin, bin, this->bins);
   }
@@ -171,6 +199,7 @@ struct PreciseRegionSampler : RegionBins<T> {
 template <typename T>
 struct DeformedRegionSampler : RegionBins<T> {
   static constexpr int kParameters = 2;
+  static constexpr bool kOwnMaps = true;
 
   // The cell of a coarser grid in which a bin starts.
   constexpr int64_t Cell(int64_t bin, const int64_t* grid) const {
@@ -229,36 +258,39 @@ struct DeformedRegionSampler : RegionBins<T> {
   T shift_scale;
 };
 
-// The maximum of each bin, in one channel at a time.
+// The maximum of each bin, or 0 for an empty one. NaN is the greatest.
 template <typename T>
 struct RegionMaximum : RegionBins<T> {
-  // The maximum's element of the input, or -1 for an empty bin. NaN is the greatest.
-  OARLOCK_PORTABLE int64_t Find(int64_t channel, int64_t region, int64_t bin) const {
+  OARLOCK_PORTABLE void operator()(int64_t block, int64_t region, int64_t bin) const {
     const auto along = [&](int axis, int64_t place, int64_t places, int64_t size) {
       const T start = std::round(this->boxes[4 * region + axis] * this->scale);
       const T end = std::round(this->boxes[4 * region + axis + 2] * this->scale);
       const T step = std::max<T>(end - start + 1, 1) / places;
       return CoveredPixels<T>(std::floor(place * step) + start, std::ceil((place + 1) * step) + start, size);
     };
-    const int64_t plane = (this->images[region] * this->input_channels + channel) * this->height * this->width;
-    int64_t best = -1;
-    T greatest = 0;
-    VisitPlane(along(1, this->Row(bin), this->rows, this->height),
-               along(0, this->Column(bin), this->columns, this->width), this->width, T{1}, [&](int64_t pixel, T) {
-                 const T value = input[plane + pixel];
-                 if (best >= 0 && (value <= greatest || std::isnan(greatest))) return;
-                 best = plane + pixel;
-                 greatest = value;
-               });
-    return best;
-  }
-
-  OARLOCK_PORTABLE void operator()(int64_t channel, int64_t region, int64_t bin) const {
-    const int64_t best = Find(channel, region, bin);
-    const int64_t at = (region * this->input_channels + channel) * this->bins + bin;
-    if (upstream == nullptr) output[at] = best >= 0 ? input[best] : 0;
-    if (upstream != nullptr && best >= 0) Accumulate(output + best, upstream[at]);
-    if (positions != nullptr) positions[at] = best >= 0 ? best % (this->height * this->width) : -1;
+    const auto across = along(0, this->Column(bin), this->columns, this->width);
+    const auto down = along(1, this->Row(bin), this->rows, this->height);
+    const bool empty = across.begin == across.end || down.begin == down.end;
+    const Site site = this->Locate(block, region, bin);
+    for (int64_t c = 0; c < site.channels; ++c) {
+      const int64_t first = site.from + c * site.from_step;
+      int64_t best = empty ? -1 : down.begin * this->width + across.begin;
+      T greatest = empty ? 0 : input[first + best];
+      VisitPlane(down, across, this->width, T{1}, [&](int64_t pixel, T /*one*/) {
+        const T value = input[first + pixel];
+        // As arithmetic, since a branch on this could not be predicted.
+        best += (pixel - best) * static_cast<int64_t>(value > greatest);
+        greatest = std::max(greatest, value);
+        if (std::isnan(value)) {
+          best = pixel;
+          greatest = value;
+        }
+      });
+      const int64_t at = site.to + c * site.to_step;
+      if (upstream == nullptr) output[at] = greatest;
+      if (upstream != nullptr && !empty) Accumulate(output + first + best, upstream[at]);
+      if (positions != nullptr) positions[at] = best;
+    }
   }
 
   const T* input;

@@ -4,6 +4,7 @@
 //   Site Locate(block, unit, bin)    where a block of channels reads and writes
 //   Visit(block, unit, bin, parameters, tap)    calls tap(pixel, weight) for each term of the sum
 //   kParameters, Parameter(block, unit, bin, i)    the elements on which the weights depend smoothly
+//   kOwnMaps    whether each bin has planes of its own, so that a block's planes are not adjacent
 //
 // No two blocks read the same pixels, and no two units have the same parameters.
 #pragma once
@@ -17,7 +18,7 @@
 
 namespace oarlock {
 
-constexpr int64_t kChannelBlock = 16;
+constexpr int64_t kChannelBlock = 32;
 
 // Channels in groups that sample alike, cut into blocks that share the work of finding the pixels.
 struct ChannelBlocks {
@@ -127,18 +128,28 @@ struct Sampling {
     sampler.Visit(block, unit, bin, values, tap);
   }
 
+  // Calls task(channel, element of the input) for the site's channels at one pixel.
+  template <typename Task>
+  constexpr void AtPixel(const Site& site, int64_t pixel, const Task& task) const {
+    if (!Sampler::kOwnMaps && interleaved) {
+      for (int64_t c = 0; c < kChannelBlock; ++c) task(c, site.from + pixel * kChannelBlock + c);
+    } else {
+      for (int64_t c = 0; c < site.channels; ++c) task(c, site.from + pixel + c * site.from_step);
+    }
+  }
+
   Sampler sampler;
   const T* parameters[2];  // A null tensor reads as ones.
+  bool interleaved;        // Whether the input and its gradient are [blocks, pixels, kChannelBlock].
 };
 
 template <typename T, typename Sampler>
 struct Sample {
   OARLOCK_PORTABLE void operator()(int64_t block, int64_t unit, int64_t bin) const {
     const Site site = sampling.sampler.Locate(block, unit, bin);
-    const T* planes = input + site.from;
     T sums[kChannelBlock] = {};
     sampling.template Visit<T>(block, unit, bin, [&](int64_t pixel, T weight) {
-      for (int64_t c = 0; c < site.channels; ++c) sums[c] += weight * planes[c * site.from_step + pixel];
+      sampling.AtPixel(site, pixel, [&](int64_t c, int64_t at) { sums[c] += weight * input[at]; });
     });
     for (int64_t c = 0; c < site.channels; ++c) output[site.to + c * site.to_step] = sums[c];
   }
@@ -153,11 +164,10 @@ template <typename T, typename Sampler>
 struct SampleInputGradient {
   OARLOCK_PORTABLE void operator()(int64_t block, int64_t unit, int64_t bin) const {
     const Site site = sampling.sampler.Locate(block, unit, bin);
-    T* planes = gradient + site.from;
     T terms[kChannelBlock] = {};
     for (int64_t c = 0; c < site.channels; ++c) terms[c] = upstream[site.to + c * site.to_step];
     sampling.template Visit<T>(block, unit, bin, [&](int64_t pixel, T weight) {
-      for (int64_t c = 0; c < site.channels; ++c) Accumulate(planes + c * site.from_step + pixel, weight * terms[c]);
+      sampling.AtPixel(site, pixel, [&](int64_t c, int64_t at) { Accumulate(gradient + at, weight * terms[c]); });
     });
   }
 
@@ -177,7 +187,7 @@ struct SampleParameterGradient {
     T slopes[Sampler::kParameters] = {};
     sampling.template Visit<Number>(block, unit, bin, [&](int64_t pixel, const Number& weight) {
       T sum = 0;
-      for (int64_t c = 0; c < site.channels; ++c) sum += terms[c] * input[site.from + c * site.from_step + pixel];
+      sampling.AtPixel(site, pixel, [&](int64_t c, int64_t at) { sum += terms[c] * input[at]; });
       for (int i = 0; i < Sampler::kParameters; ++i) slopes[i] += weight.slopes[i] * sum;
     });
     for (int i = 0; i < Sampler::kParameters; ++i) {

@@ -11,6 +11,7 @@ template <int kAxes>
 struct GridSampler {
   enum Padding : uint8_t { kZeros, kBorder, kReflection };
   static constexpr int kParameters = kAxes;
+  static constexpr bool kOwnMaps = false;
 
   constexpr Site Locate(int64_t block, int64_t image, int64_t bin) const {
     const int64_t channel = image * blocks.channels + blocks.First(block);
@@ -64,6 +65,7 @@ struct GridSampler {
 // offsets down and across, [groups, taps, 2, places], and a factor, [groups, taps, places].
 struct DeformedPatchSampler {
   static constexpr int kParameters = 3;
+  static constexpr bool kOwnMaps = false;
 
   constexpr Site Locate(int64_t block, int64_t tap, int64_t place) const {
     const int64_t channel = blocks.First(block);

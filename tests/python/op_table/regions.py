@@ -146,6 +146,7 @@ def region_row(op, channels, expect, rois=None, more=None, no_gradient=("ROIs",)
 
 
 ROIS = Seq([[0.3, 1.2, 13.4, 9.1], [-3.2, 4.1, 7.7, 14.8], [6.1, 2.2, 7.2, 3.4]], [2, 1])
+MANY = Seq(np.tile(ROIS, (3, 1)) + uniform(0, 0.5, 9, 4), [5, 4])  # Enough for the channels to be interleaved.
 INSIDE = Seq([[0.3, 1.2, 13.4, 9.1], [2.2, 4.1, 7.7, 8.8], [6.1, 2.2, 7.2, 3.4]], [2, 1])
 QUADS = Seq([[1, 1, 6, 1.5, 6.5, 4, 1.5, 3.5], [0.5, 2, 6.5, 2, 6.5, 4, 0.5, 4]], [1, 1])
 CONV = {"Input": normal(2, 4, 4, 5), "Offset": normal(2, 16, 5, 2), "Filter": normal(6, 2, 2, 2)}
@@ -153,8 +154,9 @@ WINDOW = {"strides": [1, 2], "paddings": [1, 0], "groups": 2, "deformable_groups
 REPEATED = np.int32([0, 5, 5, 15, 3, 2, 1, 9]).reshape(2, 1, 2, 2)
 
 ROWS = [
-    region_row("roi_align", 18, lambda x, r: separable(x, r, aligned(0, 0)), bad=[({"pooled_width": 0}, "positive")]),
-    region_row("roi_align", 2, lambda x, r: separable(x, r, aligned(3, 0.5)), sampling_ratio=3, aligned=True),
+    region_row("roi_align", 34, lambda x, r: separable(x, r, aligned(0, 0)), bad=[({"pooled_width": 0}, "positive")]),
+    region_row("roi_align", 32, lambda x, r: separable(x, r, aligned(2, 0)), MANY, sampling_ratio=2),
+    region_row("roi_align", 2, lambda x, r: separable(x, r, aligned(5, 0.5)), sampling_ratio=5, aligned=True),
     region_row("roi_pool", 2, region_maxima, INSIDE),
     region_row(
         "psroi_pool",
@@ -182,8 +184,9 @@ ROWS = [
         {"transformed_height": 3, "transformed_width": 4},
         ("ROIs",),
     ),
-    grid_row(normal(2, 18, 3, 4), uniform(-1.5, 1.5, 2, 2, 5, 2)),
+    grid_row(normal(2, 34, 3, 4), uniform(-1.5, 1.5, 2, 2, 5, 2)),
     grid_row(normal(2, 2, 3, 4), uniform(-5, 5, 2, 2, 5, 2), padding_mode="reflection", align_corners=False),
+    grid_row(normal(2, 32, 3, 4), uniform(-1.5, 1.5, 2, 3, 5, 2)),
     grid_row(normal(2, 2, 3, 4), uniform(-2, 2, 2, 2, 5, 2), "nearest"),
     grid_row(normal(2, 2, 2, 3, 4), uniform(-1.3, 1.3, 2, 2, 1, 5, 3), padding_mode="border"),
     Row(
