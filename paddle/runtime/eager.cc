@@ -122,7 +122,9 @@ struct EagerFunction::Derivation {
     request.allow_sparse = kind == kOneOp;
     for (size_t i = 0; i < inputs.size(); ++i) {
       if (kind == kOneOp) Declare(given[i]->value.Get<Tensor>(), function.needs_sizes_, *block.Var(inputs[i]));
-      NeedsGradient(given[i]) ? request.sources.push_back(inputs[i]) : void(request.stopped.insert(inputs[i]));
+      // A traced function may overwrite a constant input with something that has a gradient.
+      auto& constants = kind == kDeclared ? request.stopped_at_first : request.stopped;
+      NeedsGradient(given[i]) ? request.sources.push_back(inputs[i]) : void(constants.insert(inputs[i]));
     }
     for (int i = 0; kind == kPullback && i < std::ssize(inputs); ++i) saved.push_back({inputs[i], i, -1, true});
     Names fetches = outputs;

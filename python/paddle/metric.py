@@ -47,13 +47,16 @@ def _one_or_all(values: list[float]) -> Any:
 class Accuracy(Metric):
     """The share of samples whose label is among their k best classes, for each k of `topk`."""
 
+    total: list[float]
+    count: list[int]
+
     def __init__(self, topk: Sequence[int] = (1,), name: str | None = None, *args: Any, **kwargs: Any) -> None:
         self.topk, self.maxk = topk, max(topk)
         self._name = [name or "acc"] if self.maxk == 1 else [f"{name or 'acc'}_top{k}" for k in topk]
         self.reset()
 
     @composed
-    def compute(self, pred: Any, label: Any, *args: Any) -> Any:  # type: ignore[override]
+    def compute(self, pred: Any, label: Any, *args: Any) -> Any:
         """1 where the class of each rank is the label, which is an index or a one-hot row."""
         ranked = layers.topk(pred, min(self.maxk, pred.shape[-1]) if pred.shape[-1] > 0 else self.maxk)[1]
         if len(label.shape) == len(pred.shape) and label.shape[-1] != 1:
@@ -62,7 +65,7 @@ class Accuracy(Metric):
             label = layers.unsqueeze(label, [len(label.shape)])
         return layers.cast(call("equal", {"X": ranked, "Y": layers.cast(label, "int64")}), "float32")
 
-    def update(self, correct: Any, *args: Any) -> Any:  # type: ignore[override]
+    def update(self, correct: Any, *args: Any) -> Any:
         """Takes the result of `compute`, and returns the batch's own accuracy."""
         correct = np.asarray(correct)
         samples, hits = int(np.prod(correct.shape[:-1])), [float(correct[..., :k].sum()) for k in self.topk]
@@ -71,8 +74,8 @@ class Accuracy(Metric):
         return _one_or_all([fluid._ratio(hit, samples) for hit in hits])
 
     def reset(self) -> None:
-        self.total: list[float] = [0.0] * len(self.topk)
-        self.count: list[int] = [0] * len(self.topk)
+        self.total = [0.0] * len(self.topk)
+        self.count = [0] * len(self.topk)
 
     def accumulate(self) -> Any:
         return _one_or_all([fluid._ratio(total, count) for total, count in zip(self.total, self.count)])
@@ -92,27 +95,27 @@ class _FromFluid(Metric):
         return self._name
 
 
-class Precision(fluid.Precision, _FromFluid):  # type: ignore[misc]
+class Precision(fluid.Precision, _FromFluid):
     """Of the predictions of at least 0.5, the share whose label is 1."""
 
     def __init__(self, name: str = "precision", *args: Any, **kwargs: Any) -> None:
         super().__init__(name)
 
-    def update(self, preds: Any, labels: Any) -> None:  # type: ignore[override]
+    def update(self, preds: Any, labels: Any) -> None:
         super().update(np.floor(np.asarray(preds) + 0.5), np.asarray(labels))
 
 
-class Recall(fluid.Recall, _FromFluid):  # type: ignore[misc]
+class Recall(fluid.Recall, _FromFluid):
     """Of the labels that are 1, the share whose prediction rounds to 1."""
 
     def __init__(self, name: str = "recall", *args: Any, **kwargs: Any) -> None:
         super().__init__(name)
 
-    def update(self, preds: Any, labels: Any) -> None:  # type: ignore[override]
+    def update(self, preds: Any, labels: Any) -> None:
         super().update(np.asarray(preds), np.asarray(labels))
 
 
-class Auc(fluid.Auc, _FromFluid):  # type: ignore[misc]
+class Auc(fluid.Auc, _FromFluid):
     """The area under the ROC or PR curve. The last column of the predictions is the positive class's probability."""
 
     def __init__(
@@ -120,7 +123,7 @@ class Auc(fluid.Auc, _FromFluid):  # type: ignore[misc]
     ) -> None:
         super().__init__(name, curve, num_thresholds)
 
-    def update(self, preds: Any, labels: Any) -> None:  # type: ignore[override]
+    def update(self, preds: Any, labels: Any) -> None:
         super().update(np.asarray(preds), np.asarray(labels))
 
 

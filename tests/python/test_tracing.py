@@ -144,6 +144,7 @@ def test_fluids_tracers_run_and_export(tmp_path):
         dygraph.declarative(lambda x: layer(x) * 2)(x).backward()
         close(layer.bias.gradient(), 2 * (1 - want**2).sum(0))
         dygraph.ProgramTranslator().save_inference_model(tmp_path / "declared")
+        close(dygraph.StaticModelRunner(tmp_path / "traced")(x).numpy(), want)
     close([exported(tmp_path / "traced"), exported(tmp_path / "declared")], [want, 2 * want])
 
 
@@ -183,3 +184,18 @@ def test_a_loaded_branch_of_paddles_has_a_gradient(tmp_path):
     for value, slope in ((1.0, 2), (-1.0, 3)):
         jit.load(tmp_path / "m")(given := paddle.to_tensor([value], stop_gradient=False)).backward()
         close(given.grad.numpy(), [slope])
+
+
+def test_gradients_pass_through_what_a_function_overwrites():
+    net, x = Net(), leaf(1)
+
+    @jit.to_static
+    def function(x, constant):
+        net.calls = net.calls + x * 2
+        constant.add_(x * 3)
+        return net.calls + constant
+
+    function(x, constant := paddle.ones([1])).backward()
+    close([x.grad.item(), net.calls.item(), constant.item()], [5, 2 * x.item(), 1 + 3 * x.item()])
+    with pytest.raises(ValueError, match="being trained"):
+        jit.to_static(lambda x: net.last.bias.set_value(x))(leaf(2))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import inspect
-import textwrap
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -56,10 +55,6 @@ class StaticFunction(TracedFunction):
     @property
     def outputs(self) -> list[Any]:
         return self.concrete_program.outputs
-
-    @property
-    def code(self) -> str:
-        return textwrap.dedent(inspect.getsource(self.dygraph_function))
 
     def rollback(self) -> Callable[..., Any]:
         """The plain function. If it is a method, its object gets it back."""

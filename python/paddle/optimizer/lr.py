@@ -49,11 +49,16 @@ def _cosine(start: float, end: float, done: float) -> float:
 class LRScheduler(SavedSchedule):
     """A subclass defines `get_lr`, from `base_lr` and `last_epoch`. Calling a scheduler gives its present rate."""
 
+    base_lr: float
+    last_lr: float
+    last_epoch: int
+    verbose: bool
+
     def __init__(self, learning_rate: float = 0.1, last_epoch: int = -1, verbose: bool = False) -> None:
         self._start(learning_rate, last_epoch, verbose)
         self.step()
 
-    def _start(self, learning_rate: float, last_epoch: int, verbose: bool) -> None:
+    def _start(self, learning_rate: Any, last_epoch: int, verbose: bool) -> None:
         if not isinstance(learning_rate, numbers.Real):
             raise TypeError(f"the learning rate must be a number, not {type(learning_rate).__name__}")
         if learning_rate < 0:
@@ -265,7 +270,8 @@ class MultiplicativeDecay(LambdaDecay):
 
     def get_lr(self) -> float:
         epoch, product = self._known if self._known[0] <= self.last_epoch else (0, 1.0)
-        self._known = self.last_epoch, product * math.prod(map(self.lr_lambda, range(epoch + 1, self.last_epoch + 1)))
+        factors = [self.lr_lambda(each) for each in range(epoch + 1, self.last_epoch + 1)]
+        self._known = self.last_epoch, product * math.prod(factors)
         return self.base_lr * self._known[1]
 
 

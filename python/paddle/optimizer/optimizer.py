@@ -34,7 +34,11 @@ class _ScheduledRate(VarBase):
 
 
 def _as_penalty(weight_decay: Any) -> Any:
-    return (L2Decay(weight_decay) if weight_decay else None) if isinstance(weight_decay, numbers.Real) else weight_decay
+    return (
+        (L2Decay(float(weight_decay)) if weight_decay else None)
+        if isinstance(weight_decay, numbers.Real)
+        else weight_decay
+    )
 
 
 class Optimizer(_Rule):
@@ -69,7 +73,7 @@ class Optimizer(_Rule):
 
     def _add_param_group(self, param_group: Mapping[str, Any]) -> None:
         given = param_group["params"]
-        members = [given] if isinstance(given, Variable) else list(given)
+        members: list[Any] = [given] if isinstance(given, Variable) else list(given)
         known = set(map(id, self._parameter_list))
         if repeated := [each.name for each in members if id(each) in known]:
             raise ValueError(f"{', '.join(repeated)} cannot be in more than one group")

@@ -246,8 +246,9 @@ class AdamW(_AdamLike):
             raise TypeError(f"AdamW's weight_decay must be a number, not a {type(weight_decay).__name__}")
         super().__init__(learning_rate, parameters, None, grad_clip, name)
         self._set_moments(beta1, beta2, epsilon)
-        self._weight_decay, self._lr_ratio = float(weight_decay), lr_ratio
-        self._apply_decay_param_fun = apply_decay_param_fun
+        self._weight_decay = float(weight_decay)
+        self._lr_ratio: Any = lr_ratio
+        self._apply_decay_param_fun: Any = apply_decay_param_fun
         self._lazy_mode, self._multi_precision = lazy_mode, multi_precision
 
     def _penalty(self) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..fluid import _core, layers
-from ..fluid.framework import mode
+from ..fluid.framework import VarBase, mode
 from ..fluid.framework.dispatch import no_recording
 from .dispatch import Value, is_eager
 from .operands import converted
@@ -19,7 +19,8 @@ def overwrite(x: Value, result: Value) -> Value:
     if not (is_eager(x) and is_eager(result)):
         with mode.switched(False):
             layers.assign(result, x)
-        x.stop_gradient = x.stop_gradient and (x.persistable or result.stop_gradient)
+        # An eager tensor that the graph captures keeps its flag.
+        x.stop_gradient = x.stop_gradient and (x.persistable or isinstance(x, VarBase) or result.stop_gradient)
         return x
     recording = _core.gradients_enabled()
     trainable_leaf = x.is_leaf and not x.stop_gradient

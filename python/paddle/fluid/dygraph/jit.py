@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
-import textwrap
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -17,7 +15,7 @@ from ..layers.utils import flatten
 from .layers import Layer
 from .tracing import Input, Trace, TracedFunction
 
-__all__ = ["ProgramTranslator", "TracedLayer", "declarative", "dygraph_to_static_func"]
+__all__ = ["ProgramTranslator", "StaticModelRunner", "TracedLayer", "declarative", "dygraph_to_static_func"]
 
 
 def _export(trace: Trace, dirname: PathLike, feed: Sequence[int] | None, fetch: Sequence[int] | None) -> None:
@@ -67,6 +65,23 @@ class TracedLayer:
     ) -> None:
         """Exports it with the inputs and results at those positions, or all."""
         _export(self._trace, dirname, feed, fetch)
+
+
+class StaticModelRunner(Layer):
+    """An inference model as a layer that can be trained further."""
+
+    def __init__(
+        self, model_dir: PathLike, model_filename: str | None = None, params_filename: str | None = None
+    ) -> None:
+        from ...jit import load
+
+        super().__init__()
+        self.model = load(model_dir, model_filename=model_filename, params_filename=params_filename)
+        self.train()
+
+    def forward(self, *args: Any) -> Any:
+        """The results for those feeds, in their saved order."""
+        return self.model(*args)
 
 
 class _Declarative(TracedFunction):
@@ -122,7 +137,7 @@ class ProgramTranslator:
 
     def get_code(self, dygraph_func: Callable[..., Any]) -> str:
         """The function's source, which tracing does not rewrite."""
-        return textwrap.dedent(inspect.getsource(self.get_func(dygraph_func)))
+        return declarative(dygraph_func).code
 
     def save_inference_model(
         self, dirname: PathLike, feed: Sequence[int] | None = None, fetch: Sequence[int] | None = None

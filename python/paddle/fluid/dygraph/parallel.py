@@ -7,7 +7,7 @@ from typing import Any
 
 from .layers import Layer
 
-__all__ = ["DataParallel", "ParallelEnv", "prepare_context"]
+__all__ = ["DataParallel", "Env", "ParallelEnv", "prepare_context"]
 
 
 class ParallelEnv:

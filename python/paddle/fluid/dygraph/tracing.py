@@ -6,8 +6,9 @@ import contextlib
 import functools
 import inspect
 import itertools
+import textwrap
 import types
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -76,6 +77,7 @@ class Trace:
             named = zip(_parameter_names(function), args)
             given = [self._declared(*each) for each in named], {key: self._declared(key, kwargs[key]) for key in kwargs}
             self.results = map_leaves(self._result, function(*given[0], **given[1]))
+            self._written = self._changes()
         if made := self.startup_program.global_block().vars:
             raise ValueError(f"the traced function creates {', '.join(made)}; create parameters in a Layer beforehand")
         self.outputs = [each for each in leaves(self.results) if isinstance(each, Variable)]
@@ -117,11 +119,20 @@ class Trace:
         """Whether its layers still have the modes and the members that they had."""
         return self._surroundings() == self._assumed
 
-    @functools.cached_property
-    def _written(self) -> list[int]:
-        """Which operands it changes in place, as batch norm does its statistics."""
-        names = {name for block in self.main_program.blocks for op in block.ops for name in op.output_arg_names}
-        return [index for index, name in enumerate(self._operand_names()) if name in names]
+    def _changes(self) -> dict[int, Variable]:
+        """The last value of each operand that it changes in place, as batch norm does its statistics."""
+        program, changes = self.main_program, {}
+        written = {name for block in program.blocks for op in block.ops for name in op.output_arg_names}
+        for index, name in enumerate(self._operand_names()):
+            if name not in written:
+                continue
+            variable = program.global_block().var(name)
+            if name in program._captured and program._captured[name].trainable:
+                raise ValueError(f"the traced function changes {name}, which is being trained; do that outside it")
+            variable.stop_gradient = False
+            changes[index] = self._result(variable)
+            changes[index].stop_gradient = name in program._captured
+        return changes
 
     def _operand_names(self) -> list[str]:
         return [*(each.name for each in self.inputs), *self.main_program._captured]
@@ -132,10 +143,9 @@ class Trace:
         desc, operands = core.ProgramDesc(self.main_program.desc), self._operand_names()
         for name in self.main_program._captured:
             desc.block(0).var(name).set_persistable(False)
-        written = [operands[index] for index in self._written]
         stopped = {each.name for each in self.main_program.list_vars() if each.stop_gradient}
-        stopped = stopped - self.main_program._captured.keys() | set(written) & self.main_program._captured.keys()
-        outputs = [each.name for each in self.outputs] + written
+        stopped -= self.main_program._captured.keys()  # Their own flags decide, on each call.
+        outputs = [each.name for each in (*self.outputs, *self._written.values())]
         return _core.function_of_program(desc, operands, outputs, stopped, self._tensor_class)
 
     def run(self, tensors: Sequence[Any]) -> Any:
@@ -212,7 +222,7 @@ class TracedFunction:
             return type(value), *[(key, self._key(part, tensors)) for key, part in value.items()]
         if hasattr(type(value), "__dataclass_fields__"):
             return type(value), *[self._key(getattr(value, name), tensors) for name in value.__dataclass_fields__]
-        return type(value), value if type(value).__hash__ else _Identity(value)
+        return type(value), value if isinstance(value, Hashable) else _Identity(value)
 
     @functools.cached_property
     def _declared_inputs(self) -> list[Input]:
@@ -221,6 +231,11 @@ class TracedFunction:
     @property
     def _declared_count(self) -> int:
         return len(self._declared_inputs)
+
+    @property
+    def code(self) -> str:
+        """The function's source."""
+        return textwrap.dedent(inspect.getsource(self.dygraph_function))
 
     def trace(self, args: Any, kwargs: Any, through: Layer | None = None) -> Trace:
         """A new trace of the function, or of a layer whose `forward` it is."""

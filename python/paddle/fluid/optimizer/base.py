@@ -60,7 +60,7 @@ class Optimizer:
             raise TypeError(f"the learning rate must be {kinds}, not {type(learning_rate).__name__}")
         if grad_clip is not None and not isinstance(grad_clip, GradientClipBase):
             raise TypeError(f"grad_clip must come from fluid.clip, not be a {type(grad_clip).__name__}")
-        self._learning_rate = learning_rate
+        self._learning_rate: Any = learning_rate
         self._parameter_list: Any = None if parameter_list is None else list(parameter_list)
         self.regularization = regularization
         self._grad_clip = grad_clip
