@@ -2,9 +2,20 @@
 #include "paddle/ops/host_elements.h"
 #include "paddle/program/binder.h"
 #include "paddle/program/generation.h"
+#include "paddle/program/verifier.h"
 
 namespace oarlock {
 namespace {
+
+// Ones, as many as the slot's variables declare, since an op may check the length of a list.
+std::vector<double> StandIn(const OpDesc& op, const std::string& slot) {
+  std::vector<double> ones;
+  for (const std::string& name : op.Input(slot)) {
+    const int64_t count = Extent(paddle::framework::make_ddim(DeclarationFor(op, name).GetShape()));
+    ones.resize(ones.size() + std::clamp<int64_t>(count, 1, DDim::kMaxRank), 1);
+  }
+  return ones;
+}
 
 class WithTensorAttributes final : public Op {
  public:
@@ -15,7 +26,7 @@ class WithTensorAttributes final : public Op {
     desc_->CopyFrom(*binder.desc());
     desc_->SetType(type_);
     for (const std::string& name : names_) desc_->SetInput(slots_.emplace_back(name + kAttributeSlot), {});
-    const std::unique_ptr<Op> inner = Bound([](size_t) { return std::vector{1.0}; });
+    const std::unique_ptr<Op> inner = Bound([&](size_t i) { return StandIn(*binder.desc(), slots_[i]); });
     const auto each_slot = [](const std::vector<Operand>& operands, const auto& declare) {
       for (size_t i = 0; i < operands.size(); ++i) {
         if (i == 0 || std::string_view(operands[i].slot) != operands[i - 1].slot) declare(operands[i]);

@@ -1,8 +1,8 @@
 #include <google/protobuf/io/tokenizer.h>
 
+#include "paddle/program/foreign_ops.h"
 #include "paddle/program/generation.h"
 #include "paddle/program/messages.h"
-#include "paddle/program/reader_ops.h"
 #include "paddle/program/recurrent_op.h"
 
 namespace paddle::framework {
@@ -92,7 +92,7 @@ void ProgramDesc::ReadProto() {
     (id == 0 ? MutableBlock(0) : AppendBlock(Block(block.parent_idx())))->ReadProto(block);
   }
   google::protobuf::RepeatedPtrField<oarlock::proto::BlockDesc>().Swap(header_->mutable_blocks());
-  oarlock::RemoveReaderOps(*this);
+  oarlock::RewriteForeignOps(*this);
   oarlock::RewriteRecurrentOps(*this);
   if (Version() >= oarlock::Generation::kSecond || header_->has_op_version_map()) oarlock::MarkSecondGeneration(*this);
   parsed_ = true;

@@ -1,55 +1,11 @@
 #include "paddle/program/recurrent_op.h"
 
-#include <map>
+#include "paddle/program/cursor.h"
 
 namespace oarlock {
 namespace {
 
-using Names = std::vector<std::string>;
-using Attrs = std::map<std::string, Attribute>;
-using paddle::framework::VariableNameMap;
-
-// Inserts ops one after another.
-class Cursor {
- public:
-  Cursor(BlockDesc& block, size_t position) : block_(block), position_(position) {}
-
-  OpDesc& Add(const char* type, const VariableNameMap& inputs, const VariableNameMap& outputs,
-              const Attrs& attrs = {}) {
-    OpDesc& op = *block_.InsertOp(position_++);
-    op.SetType(type);
-    for (const auto& [slot, names] : inputs) op.SetInput(slot, names);
-    for (const auto& [slot, names] : outputs) op.SetOutput(slot, names);
-    for (const auto& [name, value] : attrs) op.SetAttr(name, value);
-    return op;
-  }
-
-  std::string NewVariable(DType kind = DType::LOD_TENSOR) {
-    std::string name;
-    do {
-      name = Join({"recurrent_", block_.ID(), ".tmp_", block_.OpSize(), "_", made_++});
-    } while (block_.HasVarRecursive(name));
-    block_.Var(name)->SetType(kind);
-    if (kind == DType::LOD_TENSOR || kind == DType::LOD_TENSOR_ARRAY) block_.Var(name)->SetDataType(DType::FP32);
-    return name;
-  }
-
-  std::string Call(const char* type, const VariableNameMap& inputs, const Attrs& attrs = {},
-                   DType kind = DType::LOD_TENSOR) {
-    std::string name = NewVariable(kind);
-    Add(type, inputs, {{"Out", {name}}}, attrs);
-    return name;
-  }
-
-  std::string Zero(DType type) {
-    return Call("fill_constant", {}, {{"dtype", int{type}}, {"shape", std::vector<int64_t>{1}}});
-  }
-
- private:
-  BlockDesc& block_;
-  size_t position_;
-  int made_ = 0;
-};
+using Names = Cursor::Names;
 
 // The body names each step of an input or output as the outer block names the whole.
 void Rewrite(BlockDesc& block, size_t position) {
@@ -71,7 +27,7 @@ void Rewrite(BlockDesc& block, size_t position) {
   Names reads = op->Input("parameters");
   Names writes{step};
   std::string length;
-  const Attrs first{{"axes", std::vector{0}}, {"starts", std::vector{0}}, {"ends", std::vector{1}}};
+  const Cursor::Attrs first{{"axes", std::vector{0}}, {"starts", std::vector{0}}, {"ends", std::vector{1}}};
   for (const std::string& name : sequences) {
     const std::string count = outside.Call("slice", {{"Input", {outside.Call("shape", {{"Input", {name}}})}}}, first);
     const std::string offsets = outside.Call("concat", {{"X", {outside.Zero(DType::INT32), count}}});

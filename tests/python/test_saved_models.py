@@ -5,6 +5,7 @@ import pytest
 
 from paddle import fluid
 from paddle.fluid import contrib, core, layers
+from paddle.fluid.framework import as_list
 from paddle.fluid.layer_helper import LayerHelper
 from support import close, parameter, randn, run, sequences, start, stored
 
@@ -13,12 +14,14 @@ def reloaded():
     return fluid.Program.parse_from_string(fluid.default_main_program().desc.serialize_to_string())
 
 
-def prepend_foreign_op(op_type, inputs, outputs):
+def prepend_foreign_op(op_type, inputs, outputs, attrs=None):
     op = fluid.default_main_program().global_block().desc._insert_op(0)
     op.set_type(op_type)
     for slots, put in [(inputs, op.set_input), (outputs, op.set_output)]:
-        for slot, name in slots.items():
-            put(slot, [name])
+        for slot, names in slots.items():
+            put(slot, as_list(names))
+    for name, value in (attrs or {}).items():
+        op._set_attr(name, value)
 
 
 def test_what_a_reader_gave_is_fed_by_name():
@@ -102,3 +105,74 @@ def test_tree_layers():
     results = run(children, leaves, y, ids=np.int32([[1], [2]]), x=x, edges=np.int32([[[1, 2]]]))
     assert [each.ravel().tolist() for each in results[:2]] == [[2, 0], [1, 0]]
     close(results[2][0, 1], np.tanh(np.tensordot(x[0, 1], stored("tree_conv_0.w_0")[:, 2], 1)))
+
+
+def run_foreign(op_type, inputs, attrs=None, outputs=("Out",)):
+    """Saves and loads an op that Oarlock has only as a shorthand, and runs it."""
+    block, feed, slots = fluid.default_main_program().global_block(), {}, {}
+    for slot, values in inputs.items():
+        for value in as_list(values):
+            array = np.array(value)
+            name = block.create_var(shape=array.shape, dtype=array.dtype).name
+            feed[name] = value
+            slots.setdefault(slot, []).append(name)
+    results = {slot: [block.create_var().name] for slot in outputs}
+    prepend_foreign_op(op_type, slots, results, attrs)
+    return start().run(reloaded(), feed, [name for (name,) in results.values()])
+
+
+def test_an_attribute_may_come_from_a_list_of_tensors():
+    block, x = fluid.default_main_program().global_block(), randn(1, 1, 4, 6)
+    for name, shape, dtype in [("x", x.shape, "float32"), ("y", [-1] * 4, "float32"), ("size", [1], "int32")]:
+        block.create_var(name=name, shape=shape, dtype=dtype)
+    attrs = {"wrapped_type": "pool2d", "tensor_attrs": ["ksize"], "pooling_type": "max", "adaptive": True}
+    prepend_foreign_op("with_tensor_attributes", {"X": "x", "ksize@VALUE": ["size", "size"]}, {"Out": "y"}, attrs)
+    (got,) = start().run(reloaded(), {"x": x, "size": np.int32([2])}, ["y"])
+    close(got[0, 0], x.reshape(2, 2, 2, 3).max((1, 3)))
+
+
+X, V = np.float32([[3, -1, 2], [0, 5, 4]]), np.float32([1, -2, 3])
+STEPS = sequences(X, [2])
+
+
+@pytest.mark.parametrize(
+    ("op_type", "inputs", "attrs", "want"),
+    [
+        ("memcpy", {"X": X}, {}, X),
+        ("mv", {"X": X, "Vec": V}, {}, X @ V),
+        ("multi_dot", {"X": [X.T, X, V]}, {}, X.T @ X @ V),
+        ("diag_v2", {"X": X}, {"offset": 1}, [-1, 4]),
+        ("diag_v2", {"X": V}, {"offset": -1, "padding_value": 7.0}, np.diag(V - 7, -1) + 7),
+        ("kthvalue", {"X": X}, {"k": 2}, [2, 4]),
+        ("index_add", {"X": X, "Index": np.int64([2, 0, 2]), "AddValue": X}, {"axis": -1}, [[2, -1, 7], [5, 5, 8]]),
+        ("fusion_repeated_fc_relu", {"X": X, "W": [X.T], "Bias": [V[:2]]}, {}, np.maximum(X @ X.T + V[:2], 0)),
+        ("fusion_seqpool_concat", {"X": [STEPS, STEPS]}, {}, [[3, 4, 6] * 2]),
+        (
+            "fusion_seqconv_eltadd_relu",
+            {"X": STEPS, "Filter": V[:, None], "Bias": V[:1]},
+            {"contextLength": 1, "contextStart": 1},
+            [[3], [1]],
+        ),
+        (
+            "fused_embedding_seq_pool",
+            {"W": X, "Ids": sequences([[1], [0], [1]], [2, 1])},
+            {"padding_idx": 0},
+            X[[1, 1]],
+        ),
+        ("fused_elemwise_activation", {"X": X, "Y": V}, {"functor_list": ["elementwise_mul", "relu"]}, X * [1, 0, 3]),
+        (
+            "fused_elemwise_activation",
+            {"X": X, "Y": V},
+            {"functor_list": ["scale", "elementwise_add"], "scale": 2.0},
+            2 * (X + V),
+        ),
+    ],
+)
+def test_a_shorthand_loads(op_type, inputs, attrs, want):
+    close(run_foreign(op_type, inputs, attrs)[0], want)
+
+
+def test_a_fused_gru_loads():
+    inputs = {"X": sequences(X, [1, 1]), "WeightX": randn(3, 6) / 4, "WeightH": randn(2, 6)}
+    update, _, candidate = np.split(X @ inputs["WeightX"], 3, 1)
+    close(run_foreign("fusion_gru", inputs, outputs=["Hidden"])[0], np.tanh(candidate) / (1 + np.exp(-update)))
