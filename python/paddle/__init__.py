@@ -9,7 +9,7 @@ import importlib
 import importlib.util
 from typing import Any
 
-from . import fluid, version
+from . import conflict, fluid, version
 from .batch import batch
 from .missing import missing_name
 

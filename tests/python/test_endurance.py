@@ -1,0 +1,114 @@
+"""Kills, threads and sizes. OARLOCK_ENDURANCE=1 runs them at full length, which needs 10 GB and a quarter of an hour."""
+
+import concurrent.futures
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from paddle import fluid, inference
+from paddle.fluid import layers
+from support import CPU, close, start, stored
+
+FULL = bool(os.environ.get("OARLOCK_ENDURANCE"))
+only_in_full = pytest.mark.skipif(not FULL, reason="needs OARLOCK_ENDURANCE=1")
+
+SAVER = """
+import os, sys
+from paddle import fluid
+
+for n in range(6):
+    weight = fluid.layers.create_global_var([20000], 0, "float32", True, name=f"w{n}")
+    fluid.layers.assign(weight + 1, weight)
+executor, folder = fluid.Executor(fluid.CPUPlace()), sys.argv[1]
+executor.run(fluid.default_startup_program())
+fluid.io.save_persistables(executor, folder)
+for _ in sys.stdin:
+    if os.fork() == 0:
+        print(os.getpid(), flush=True)
+        while True:
+            executor.run()
+            fluid.io.save_persistables(executor, folder)
+    os.wait()
+    print(flush=True)
+"""
+
+
+def test_a_kill_during_a_save_leaves_a_whole_checkpoint(tmp_path):
+    names = [layers.create_global_var([20000], 0, "float32", True, name=f"w{n}").name for n in range(6)]
+    executor, delays = fluid.Executor(CPU), np.random.RandomState(0).uniform(0.002, 0.03, 200 if FULL else 20)
+    command, pipe = [sys.executable, "-W", "ignore", "-c", SAVER, tmp_path], subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True) as saver:
+        for delay in delays:
+            print(file=saver.stdin, flush=True)
+            child = int(saver.stdout.readline())
+            time.sleep(delay)
+            os.kill(child, signal.SIGKILL)
+            saver.stdout.readline()
+            fluid.io.load_persistables(executor, tmp_path)
+            assert len(np.unique([stored(name) for name in names])) == 1
+
+
+def resident_megabytes():
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20
+
+
+def test_cloned_predictors_on_eight_threads_with_changing_shapes(tmp_path):
+    x = fluid.data("x", [None, 3, None, None])
+    features = layers.batch_norm(layers.conv2d(x, 16, 3, padding=1), "relu", is_test=True)
+    y, executor = layers.fc(layers.pool2d(layers.conv2d(features, 24, 1), global_pooling=True), 5), start()
+    fluid.io.save_inference_model(tmp_path, ["x"], [y], executor)
+    random = np.random.RandomState(0)
+    images = [random.randn(random.randint(1, 4), 3, *random.randint(1, 60, 2)).astype("float32") for _ in range(100)]
+    expected = [executor.run(feed={"x": each}, fetch_list=[y])[0] for each in images]
+    first = inference.create_predictor(inference.Config(str(tmp_path)))
+    predictors = [first.clone() for _ in range(8)]
+
+    def serve(number, seconds):
+        predictor, order, end = predictors[number], np.random.RandomState(number), time.monotonic() + seconds
+        while True:
+            for index in order.permutation(len(images)):
+                predictor.get_input_handle("x").copy_from_cpu(images[index])
+                predictor.run()
+                close(predictor.get_output_handle(predictor.get_output_names()[0]).copy_to_cpu(), expected[index], 1e-4)
+            if time.monotonic() > end:
+                return
+
+    sizes = []
+    with concurrent.futures.ThreadPoolExecutor(8) as pool:
+        for seconds in (10, 590) if FULL else (0.1, 0.4):
+            list(pool.map(serve, range(8), [seconds] * 8))
+            sizes.append(resident_megabytes())
+    assert sizes[1] < sizes[0] + 16
+
+
+@only_in_full
+def test_a_tensor_of_more_than_two_to_the_31_elements():
+    count = 2**31 + 64
+    x = np.zeros((count // 64, 64), "uint8")
+    x[-1, -3] = 7
+    given = fluid.data("x", [None, 64], "uint8")
+    flat = layers.reshape(given, [-1])
+    fetches = [layers.argmax(flat), layers.gather(flat, layers.fill_constant([1], "int64", count - 3))]
+    fetches += [layers.reduce_any(layers.cast(flat, "bool")), layers.concat([given[:1], given], 0)[-1:]]
+    position, element, found, last = start().run(feed={"x": x}, fetch_list=fetches)
+    assert (position.item(), element.item(), found.item(), last[0, -3]) == (count - 3, 7, True, 7)
+
+
+@only_in_full
+def test_a_parameter_file_of_more_than_two_gigabytes(tmp_path):
+    rows = 2**23 + 100
+    looked_up = fluid.embedding(fluid.data("ids", [None], "int64"), [rows, 64])
+    executor, feed = start(), {"ids": [0, rows - 1]}
+    (expected,) = executor.run(feed=feed, fetch_list=[looked_up])
+    fluid.io.save_inference_model(tmp_path, ["ids"], [looked_up], executor, params_filename="weights")
+    assert (tmp_path / "weights").stat().st_size > 2**31
+    with fluid.scope_guard(fluid.Scope()):
+        program, _, targets = fluid.io.load_inference_model(tmp_path, executor, params_filename="weights")
+        close(executor.run(program, feed, targets)[0], expected, 0)
+    (tmp_path / "weights").unlink()

@@ -1,0 +1,21 @@
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import paddle
+from paddle import fluid
+
+
+def test_the_check_trains(capsys):
+    fluid.install_check.run_check()
+    assert "works on CPUPlace" in capsys.readouterr().out
+
+
+def test_paddlepaddle_in_the_same_folder_is_explained(tmp_path):
+    (tmp_path / "paddle").mkdir()
+    for name in ("__init__.py", "conflict.py"):
+        shutil.copy(Path(paddle.__file__).with_name(name), tmp_path / "paddle")
+    (tmp_path / "paddlepaddle_gpu-2.6.2.dist-info").mkdir()
+    done = subprocess.run([sys.executable, "-c", "import paddle"], cwd=tmp_path, capture_output=True, text=True)
+    assert "ImportError" in done.stderr and "pip uninstall paddlepaddle_gpu oarlock" in done.stderr
