@@ -103,6 +103,7 @@ def test_a_saved_layer_loads_trains_and_saves_again(tmp_path):
     net, x = nn.Sequential(nn.Linear(3, 40), nn.BatchNorm1D(40), nn.Dropout(0.5)), leaf(5, 3)
     jit.save(net, tmp_path / "net", [InputSpec([None, 3], name="rows")])
     assert net.training and list(paddle.load(tmp_path / "net")) == list(net.state_dict())
+    (tmp_path / "net.pdiparams.info").unlink()  # Inference models lack it.
     loaded = jit.load(tmp_path / "net")
     net.eval()
     close(loaded(x).numpy(), net(x).numpy())

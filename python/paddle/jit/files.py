@@ -126,11 +126,11 @@ def read_model(path: PathLike, model_filename: str | None, params_filename: str 
         )[0]
     info = read_dict(f"{path}{_INFO}") if os.path.exists(f"{path}{_INFO}") else {}
     stored = [each.desc for each in program.list_vars() if is_persistable(each)]
-    weights = {}
+    weights, written = {}, program._written_names()
     for name, value in _core.collect_variables(stored, scope).items():
-        known = info.get(name, {"trainable": True})
+        known = info.get(name, {"trainable": True})  # What an op writes, as batch norm does, is never trained.
         if "trainable" in known and dtype_is_floating(value._dtype()):
-            weights[name] = EagerParamBase(value, name=name, trainable=known["trainable"])
+            weights[name] = EagerParamBase(value, name=name, trainable=known["trainable"] and name not in written)
         else:
             weights[name] = Tensor(value, name=name, persistable=True)
     return SavedModel(program, weights, info)

@@ -122,7 +122,7 @@ class Trace:
     def _changes(self) -> dict[int, Variable]:
         """The last value of each operand that it changes in place, as batch norm does its statistics."""
         program, changes = self.main_program, {}
-        written = {name for block in program.blocks for op in block.ops for name in op.output_arg_names}
+        written = program._written_names()
         for index, name in enumerate(self._operand_names()):
             if name not in written:
                 continue

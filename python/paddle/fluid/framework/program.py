@@ -88,6 +88,9 @@ class Program:
     def list_vars(self) -> Iterator[Variable]:
         return (var for block in self.blocks for var in list(block.vars.values()))
 
+    def _written_names(self) -> set[str]:
+        return {name for block in self.blocks for op in block.ops for name in op.output_arg_names}
+
     def all_parameters(self) -> list[Parameter]:
         return [parameter for block in self.blocks for parameter in block.iter_parameters()]
 
