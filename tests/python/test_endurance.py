@@ -1,4 +1,4 @@
-"""Kills, threads and sizes. OARLOCK_ENDURANCE=1 runs them at full length, which needs 10 GB and a quarter of an hour."""
+"""Kills, threads and sizes. OARLOCK_ENDURANCE=1 runs them in full, which needs 10 GB and a quarter of an hour."""
 
 import concurrent.futures
 import os
