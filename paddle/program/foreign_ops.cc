@@ -1,5 +1,7 @@
 #include "paddle/program/foreign_ops.h"
 
+#include <numeric>
+
 #include "paddle/core/shape.h"
 #include "paddle/program/cursor.h"
 #include "paddle/program/verifier.h"
@@ -96,8 +98,8 @@ void KthValue(Rewriter& r) {
 
 void IndexAdd(Rewriter& r) {
   const int rank = static_cast<int>(r.DeclaredShape(r.One("X")).size());
-  std::vector<int> swap;
-  for (int axis = 0; axis < rank; ++axis) swap.push_back(axis);
+  std::vector<int> swap(rank);
+  std::iota(swap.begin(), swap.end(), 0);
   const int axis = CheckedAxis(r.Attr("axis", 0), rank);
   std::swap(swap[0], swap[axis]);
   const auto swapped = [&](const std::string& x) { return r.Unary("transpose2", x, {{"axis", swap}}); };
