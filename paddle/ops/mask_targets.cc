@@ -1,6 +1,4 @@
 // Mask R-CNN's training targets: each region's object, drawn from its polygons.
-#include <ranges>
-
 #include "paddle/ops/functors.h"
 #include "paddle/ops/losses.h"
 #include "paddle/ops/suppression.h"
@@ -22,7 +20,7 @@ class Canvas {
     if (a[along] > b[along]) std::swap(a, b);
     const int64_t steps = b[along] - a[along];
     const double slope = static_cast<double>(b[1 - along] - a[1 - along]) / steps;
-    const auto across = [&](int64_t step) { return static_cast<int64_t>(a[1 - along] + slope * step + 0.5); };
+    const auto across = [&](int64_t step) { return Snap(a[1 - along] + slope * step); };
     for (int64_t column = 0; column < side_; ++column) {
       const int64_t before = kFine * column + kFine / 2;
       if ((a[0] <= before) == (b[0] <= before)) continue;
@@ -30,8 +28,12 @@ class Canvas {
       if (along == 0) {
         y = std::min(across(before - a[0]), across(before + 1 - a[0]));
       } else {
-        const auto same_side = [&](int64_t step) { return (across(step) <= before) == (a[0] <= before); };
-        y = a[1] + *std::ranges::partition_point(std::views::iota(int64_t{1}, steps), same_side) - 1;
+        int64_t last = 0;  // The last step on the side where the edge starts.
+        for (int64_t past = steps; past - last > 1;) {
+          const int64_t middle = (last + past) / 2;
+          ((across(middle) <= before) == (a[0] <= before) ? last : past) = middle;
+        }
+        y = a[1] + last;
       }
       changes_[CeilWithin((y + 0.5) / kFine - 0.5, 0, side_) * side_ + column] ^= 1;
     }
@@ -49,7 +51,9 @@ class Canvas {
  private:
   static constexpr int64_t kFine = 5;
 
-  static int64_t Fine(float x) { return std::abs(x) < 1e8F ? static_cast<int64_t>(kFine * double{x} + 0.5) : 0; }
+  // COCO's rounding, which is one too high for most negative numbers.
+  static int64_t Snap(double x) { return static_cast<int64_t>(std::trunc(x + 0.5)); }
+  static int64_t Fine(float x) { return std::abs(x) < 1e8F ? Snap(kFine * double{x}) : 0; }
 
   int32_t* pixels_;
   int64_t side_;

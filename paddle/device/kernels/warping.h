@@ -80,10 +80,10 @@ struct DeformedPatchSampler {
 
   template <typename Number, typename Tap>
   constexpr void Visit(int64_t /*block*/, int64_t unit, int64_t place, const Number* given, const Tap& tap) const {
-    const Number y =
-        given[0] + (place / across.places * down.stride + unit / across.taps * down.dilation - down.padding);
-    const Number x =
-        given[1] + (place % across.places * across.stride + unit % across.taps * across.dilation - across.padding);
+    const int64_t row = place / across.places * down.stride + unit / across.taps * down.dilation;
+    const int64_t column = place % across.places * across.stride + unit % across.taps * across.dilation;
+    const Number y = given[0] + (row - down.padding);
+    const Number x = given[1] + (column - across.padding);
     if (!(ValueOf(y) > -1 && ValueOf(x) > -1)) return;
     VisitPlane(Neighbours<Number>::Padded(y, down.size), Neighbours<Number>::Padded(x, across.size), across.size,
                given[2], tap);

@@ -11,6 +11,7 @@ struct YoloHead {
   static OARLOCK_PORTABLE T Logistic(T x) { return 1 / (1 + std::exp(-x)); }
 
   constexpr int64_t cells() const { return rows * columns; }
+  constexpr int64_t Row(int64_t cell) const { return cell / columns; }
   // Where the cell's x is; its other values follow a plane apart.
   constexpr int64_t First(int64_t image, int64_t anchor, int64_t cell) const {
     return ((image * anchors + anchor) * (5 + classes) + (image + 1) * leading) * cells() + cell;
@@ -20,7 +21,7 @@ struct YoloHead {
   OARLOCK_PORTABLE Box<T> Predicted(const T* x, int64_t anchor, int64_t cell) const {
     const T shift = (1 - spread) / 2;
     return Box<T>::Around((cell % columns + Logistic(x[0]) * spread + shift) / columns,
-                          (cell / columns + Logistic(x[cells()]) * spread + shift) / rows,
+                          (Row(cell) + Logistic(x[cells()]) * spread + shift) / rows,
                           std::exp(x[2 * cells()]) * sizes[2 * anchor] / (columns * stride),
                           std::exp(x[3 * cells()]) * sizes[2 * anchor + 1] / (rows * stride));
   }
@@ -96,7 +97,7 @@ struct YoloLoss : YoloHead<T> {
       objectness = scores != nullptr ? scores[i] : 1;
       const T weight = (2 - truth[2] * truth[3]) * objectness;
       logistic(0, truth[0] * this->columns - cell % this->columns, weight);
-      logistic(1, truth[1] * this->rows - cell / this->columns, weight);
+      logistic(1, truth[1] * this->rows - this->Row(cell), weight);
       distance(2, std::log(truth[2] * (this->columns * this->stride) / this->sizes[2 * anchor]), weight);
       distance(3, std::log(truth[3] * (this->rows * this->stride) / this->sizes[2 * anchor + 1]), weight);
       for (int64_t k = 0; k < this->classes; ++k)

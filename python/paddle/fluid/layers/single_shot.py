@@ -55,7 +55,9 @@ def multi_box_head(
     settings += [steps or each or [0.0] * count for each in (step_w, step_h)]
     if any(len(each) != count for each in settings):
         raise ValueError(f"the sizes, aspect ratios and steps must each have an entry for each of the {count} inputs")
-    deltas, logits, priors = [], [], []
+    deltas: list[Variable] = []
+    logits: list[Variable] = []
+    priors = []
     for features, small, large, ratios, *step in zip(inputs, *settings):
         options = (variance, flip, clip, step, offset, None, min_max_aspect_ratios_order)
         priors.append(prior_box(features, image, small, large, as_list(ratios), *options))

@@ -155,7 +155,7 @@ def detection_map(
     """
     states = ("PosCount", "TruePos", "FalsePos")
     inputs = {"DetectRes": detect_res, "Label": label, "HasState": has_state, **dict(zip(states, input_states or ()))}
-    outputs = {"MAP": None, **{f"Accum{slot}": state for slot, state in zip(states, out_states or [None] * 3)}}
+    outputs = {"MAP": None, **{f"Accum{slot}": out_states[i] if out_states else None for i, slot in enumerate(states)}}
     attrs = {
         "class_num": class_num,
         "background_label": background_label,
