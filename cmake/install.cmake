@@ -21,7 +21,7 @@ if(OARLOCK_PYTHON AND NOT SKBUILD)
 endif()
 
 if(SKBUILD)
-  install(TARGETS _core LIBRARY DESTINATION paddle/fluid)
+  install(TARGETS _core oarlock_loopback LIBRARY DESTINATION paddle/fluid)
   return()
 endif()
 

@@ -13,7 +13,7 @@ target_compile_definitions(oarlock_internal INTERFACE
   "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV|HWY_SSSE3)")
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
-list(FILTER sources EXCLUDE REGEX "/(pybind|inference/c|device/gpu|device/cuda)/[^/]+$")
+list(FILTER sources EXCLUDE REGEX "/(pybind|launcher|inference/c|device/gpu|device/cuda)/[^/]+$")
 add_library(paddle_fluid SHARED ${sources} ${generated}/proto/framework.pb.cc)
 add_library(Oarlock::paddle_fluid ALIAS paddle_fluid)
 target_include_directories(paddle_fluid PUBLIC
@@ -45,8 +45,11 @@ if(OARLOCK_PYTHON)
   pybind11_add_module(_core NO_EXTRAS ${bindings})
   target_link_libraries(_core PRIVATE paddle_fluid oarlock_internal)
   set_target_properties(_core PROPERTIES INSTALL_RPATH "$ORIGIN/../lib")
+  add_library(oarlock_loopback MODULE launcher/loopback.cc)
+  add_dependencies(_core oarlock_loopback)
   if(NOT SKBUILD)
     # Beside the Python sources, so that a checkout can be imported as it is.
-    set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_SOURCE_DIR}/python/paddle/fluid)
+    set_target_properties(_core oarlock_loopback PROPERTIES
+      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_SOURCE_DIR}/python/paddle/fluid)
   endif()
 endif()

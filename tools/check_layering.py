@@ -4,7 +4,20 @@ import re
 import sys
 from pathlib import Path
 
-LAYERS = ["include", "core", "device", "program", "ops", "autodiff", "plan", "runtime", "io", "inference", "pybind"]
+LAYERS = [
+    "include",
+    "core",
+    "device",
+    "program",
+    "ops",
+    "autodiff",
+    "plan",
+    "runtime",
+    "io",
+    "inference",
+    "pybind",
+    "launcher",
+]
 ROOT = Path(__file__).resolve().parent.parent / "paddle"
 
 

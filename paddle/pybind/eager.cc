@@ -200,8 +200,8 @@ void BindEager(py::module_& module) {
                function->StopGradients(std::move(stopped));
                return AsCallable(std::move(function), std::move(model), false);
              });
-  module.def("backward", [](const py::list& roots, const py::list& seeds, bool retain_graph) {
-    oarlock::Backward(EagersOf(roots), EagersOf(seeds, true), {retain_graph});
+  module.def("backward", [](const py::list& roots, const py::list& seeds, bool retain_graph, bool leaves_early) {
+    oarlock::Backward(EagersOf(roots), EagersOf(seeds, true), {retain_graph, false, leaves_early});
   });
   module.def("gradients", [](const py::list& roots, const py::list& seeds, const py::list& sources,
                              const py::list& stopped, bool retain_graph, bool create_graph) {

@@ -1,6 +1,7 @@
 #include "paddle/core/flags.h"
 #include "paddle/program/registry.h"
 #include "paddle/pybind/bindings.h"
+#include "paddle/pybind/distributed.h"
 
 namespace oarlock::python {
 namespace {
@@ -68,6 +69,7 @@ PYBIND11_MODULE(_core, module) {
   BindFiles(module);
   BindPredictor(module);
   BindProfile(module);
+  BindDistributed(module);
 
   module.def("set_flag", &SetFlag);
   module.def("get_flag", [](const std::string& name) {

@@ -1,6 +1,7 @@
 #include "paddle/runtime/tape.h"
 
 #include <algorithm>
+#include <unordered_map>
 #include <utility>
 
 namespace oarlock {
@@ -61,6 +62,8 @@ class Walk {
     for (size_t i = 0; i < roots.size(); ++i) {
       if (!roots[i]->stop_gradient) Send(EdgeOf(roots[i]), SeedFor(roots[i], seeds[i]));
     }
+    std::unordered_map<const TapeNode*, int> uses;
+    if (options_.leaves_early) uses = CountUses();
     while (!pending_.empty()) {
       auto [node, gradients] = std::move(pending_.extract(std::prev(pending_.end())).mapped());
       if (!node->inputs.empty()) std::ranges::for_each(gradients, MakeDense);
@@ -75,6 +78,13 @@ class Walk {
         if (results[i] && node->inputs[i].node && node->inputs[i].node->order >= earliest)
           Send(node->inputs[i], std::move(results[i]));
       }
+      for (const Edge& edge : options_.leaves_early ? node->inputs : std::span<const Edge>()) {
+        if (!edge.node || !edge.node->inputs.empty() || --uses[edge.node.get()] > 0) continue;
+        if (auto leaf = pending_.extract(edge.node->order)) {
+          RunHooks(*edge.node, leaf.mapped().second);
+          arrive(*edge.node, leaf.mapped().second);
+        }
+      }
       if (options_.retain_graph) continue;
       node->saved.clear();
       node->custom = nullptr;
@@ -84,6 +94,22 @@ class Walk {
   }
 
  private:
+  // How many edges lead to each node from those that are pending.
+  std::unordered_map<const TapeNode*, int> CountUses() const {
+    std::unordered_map<const TapeNode*, int> uses;
+    std::vector<const TapeNode*> unvisited;
+    for (const auto& [order, entry] : pending_) uses[unvisited.emplace_back(entry.first.get())] = 0;
+    while (!unvisited.empty()) {
+      const TapeNode* node = unvisited.back();
+      unvisited.pop_back();
+      for (const Edge& edge : node->inputs) {
+        if (edge.node && !uses.contains(edge.node.get())) unvisited.push_back(edge.node.get());
+        ++uses[edge.node.get()];
+      }
+    }
+    return uses;
+  }
+
   void Send(const Edge& edge, Eager gradient) {
     auto& [node, gradients] = pending_[edge.node->order];
     if (!node) node = edge.node;

@@ -53,6 +53,7 @@ std::shared_ptr<GradientHook> AddHook(const Eager& value, GradientHook hook);
 struct BackwardOptions {
   bool retain_graph = false;
   bool create_graph = false;  // The gradients can be differentiated in turn.
+  bool leaves_early = false;  // A leaf gets its gradient as soon as that is whole, and not at the end.
 };
 
 // A null seed stands for ones. Adds to the gradient of each leaf, and of each value that keeps one.

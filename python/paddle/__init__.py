@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import importlib
 import importlib.util
+import os
 from typing import Any
 
 from . import conflict, fluid, version
@@ -14,6 +15,9 @@ from .batch import batch
 from .missing import missing_name
 
 __version__ = version.full_version
+
+if "OMPI_COMM_WORLD_RANK" in os.environ or "SLURM_STEP_NUM_TASKS" in os.environ:
+    importlib.import_module(f"{__name__}.distributed.rank").adopt_variables()
 
 _HOMES = ("framework", "tensor")  # Whatever these list in `__all__` is a name of `paddle` too.
 
@@ -26,6 +30,8 @@ def _own_names() -> dict[str, Any]:
 def __getattr__(name: str) -> Any:
     if name == "__all__":
         return ["batch", *_own_names()]
+    if name == "DataParallel":
+        return importlib.import_module(f"{__name__}.distributed.parallel").DataParallel
     if name.isidentifier() and not name.startswith("__"):
         if importlib.util.find_spec(f"{__name__}.{name}") is not None:
             return importlib.import_module(f"{__name__}.{name}")

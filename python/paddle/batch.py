@@ -6,6 +6,8 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from .data_passes import begin_pass
+
 
 def batch(
     reader: Callable[[], Iterable[Any]], batch_size: int, drop_last: bool = False
@@ -16,10 +18,11 @@ def batch(
         raise ValueError(f"batch_size must be positive, not {batch_size}")
 
     def batches() -> Iterator[list[Any]]:
-        samples = iter(reader())
+        end_pass, samples = begin_pass(), iter(reader())
         while len(group := list(itertools.islice(samples, size))) == size:
             yield group
         if group and not drop_last:
             yield group
+        end_pass()
 
     return batches

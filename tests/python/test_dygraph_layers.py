@@ -183,11 +183,8 @@ def test_sequence_layers_equal_their_functions():
     close(results[1], results[3])
 
 
-def test_data_parallel_serves_one_process(monkeypatch):
+def test_data_parallel_serves_one_process():
     inner = dygraph.Linear(2, 2)
     outer = dygraph.DataParallel(inner, dygraph.prepare_context())
     outer.set_dict({"weight": np.eye(2), "bias": np.ones(2)})
     close(outer(to_variable(np.float32([1, 2]))).numpy(), [2, 3])
-    monkeypatch.setenv("PADDLE_TRAINERS_NUM", "2")
-    with pytest.raises(NotImplementedError, match="one process"):
-        dygraph.prepare_context()

@@ -211,9 +211,6 @@ def test_a_sparse_gradient_reaches_the_optimizer_as_rows(lazy):
     close(tables[1].numpy()[0], FIRST[0] - 0.1 * np.sign(FIRST[0]) if lazy else tables[0].numpy()[0])
 
 
-def test_data_parallel_serves_one_process(monkeypatch):
+def test_data_parallel_serves_one_process():
     layer = dygraph.Linear(2, 3)
     assert dygraph.DataParallel(layer, dygraph.prepare_context()).state_dict().keys() == {"weight", "bias"}
-    monkeypatch.setenv("PADDLE_TRAINERS_NUM", "2")
-    with pytest.raises(NotImplementedError, match="one process"):
-        dygraph.DataParallel(layer)

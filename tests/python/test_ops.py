@@ -95,7 +95,8 @@ def compare(row, inputs, place, tolerance, unknown=(), floats="float64"):
 @rows()
 def test_values_and_shapes(row, place):
     compare(row, row.inputs, place, max(1e-7, row.tolerance / 100))
-    compare(row, row.inputs, place, row.tolerance, batch_slots(row), "float32")
+    with fluid.program_guard(fluid.Program()):  # The first op would run again if it is stateful.
+        compare(row, row.inputs, place, row.tolerance, batch_slots(row), "float32")
 
 
 def append_loss(outputs):

@@ -10,11 +10,13 @@ from . import (
     core,
     core_avx,
     data_feeder,
+    dataset,
     dygraph,
     dygraph_utils,
     evaluator,
     executor,
     framework,
+    incubate,
     initializer,
     install_check,
     io,
@@ -36,6 +38,7 @@ from .backward import gradients
 from .compiler import BuildStrategy, CompiledProgram, ExecutionStrategy, ParallelExecutor
 from .core import CPUPlace, CUDAPlace, LoDTensor, LoDTensorArray, Scope, Tensor
 from .data_feeder import DataFeeder
+from .dataset import DatasetFactory, InMemoryDataset, QueueDataset
 from .dygraph import disable_dygraph, enable_dygraph, load_dygraph, save_dygraph
 from .executor import Executor, global_scope, scope_guard
 from .framework import (
@@ -59,6 +62,6 @@ from .input import data, embedding, one_hot
 from .io import load, load_program_state, save, set_program_state
 from .lod_tensor import create_lod_tensor, create_random_int_lodtensor
 from .param_attr import ParamAttr, WeightNormParamAttr
-from .transpiler import memory_optimize, release_memory
+from .transpiler import DistributeTranspiler, DistributeTranspilerConfig, memory_optimize, release_memory
 
 __getattr__ = explain_missing(__name__)

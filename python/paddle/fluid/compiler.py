@@ -6,14 +6,13 @@ import enum
 from collections.abc import Sequence
 from typing import Any
 
-from . import core
 from .data_parallel import Replicas
 from .executor import Executor, global_scope
-from .framework import Program, as_list, cpu_places, default_main_program
+from .framework import Program, as_list, cpu_places, cuda_places, default_main_program
 
 
 class BuildStrategy:
-    """Only `gradient_scale_strategy` changes a result. The rest tuned Paddle's engine."""
+    """`gradient_scale_strategy`, `sync_batch_norm` and the trainers change a result. The rest tuned Paddle's engine."""
 
     class ReduceStrategy(enum.Enum):
         AllReduce = 0
@@ -34,6 +33,13 @@ class BuildStrategy:
         self.fuse_relu_depthwise_conv = self.sync_batch_norm = False
         self.debug_graphviz_path = ""
         self.num_trainers, self.trainer_id = 1, 0
+        self.trainers_endpoints: list[str] = []
+
+    def _replication_settings(self) -> dict[str, bool]:
+        if self.gradient_scale_strategy == self.GradientScaleStrategy.Customized:
+            raise NotImplementedError("GradientScaleStrategy.Customized is not supported; scale the loss instead")
+        sums = self.gradient_scale_strategy == self.GradientScaleStrategy.One
+        return {name: True for name, on in (("sums", sums), ("sync_batch_norm", self.sync_batch_norm)) if on}
 
 
 class ExecutionStrategy:
@@ -65,20 +71,18 @@ class CompiledProgram:
     ) -> CompiledProgram:
         """Divides each batch between the places, by default `cpu_places()`, and averages their gradients."""
         strategy = self._build_strategy = build_strategy or self._build_strategy
-        scales = BuildStrategy.GradientScaleStrategy
-        count = len(as_list(places) or cpu_places())
+        settings = strategy._replication_settings()
+        if exec_strategy is not None and exec_strategy.num_iteration_per_run != 1:
+            raise NotImplementedError("with_data_parallel does not support num_iteration_per_run")
         for place in as_list(places):
             Executor(place)  # Refuses a place that cannot be used.
-        has_batch_norm = any(op.type == "batch_norm" for op in self._program.global_block().ops)
-        refused = {
-            "several trainers": strategy.num_trainers != 1,
-            "GradientScaleStrategy.Customized": strategy.gradient_scale_strategy == scales.Customized,
-            "sync_batch_norm": strategy.sync_batch_norm and count > 1 and has_batch_norm,
-            "num_iteration_per_run": exec_strategy is not None and exec_strategy.num_iteration_per_run != 1,
-        }
-        for feature in filter(refused.get, refused):
-            raise NotImplementedError(f"with_data_parallel does not support {feature}")
-        self._replicas = Replicas(self._program, count, strategy.gradient_scale_strategy == scales.CoeffNumDevice)
+        if strategy.num_trainers != 1 or (self._program._replication and self._program._replication.averages):
+            from ..distributed import job, replication
+
+            if self._program._replication is None:
+                job.declare(strategy.trainer_id, strategy.num_trainers, strategy.trainers_endpoints)
+            replication.replicate(self._program, **settings)
+        self._replicas = Replicas(self._program, as_list(places), settings)
         self._share_vars_from = share_vars_from
         return self
 
@@ -106,10 +110,11 @@ class ParallelExecutor:
         trainer_id: int = 0,
         scope: Any = None,
     ) -> None:
+        build_strategy = build_strategy or BuildStrategy()
         if num_trainers != 1:
-            raise NotImplementedError("ParallelExecutor does not support several trainers")
-        self._executor = Executor(core.CUDAPlace(0) if use_cuda else core.CPUPlace())
-        self._places = cpu_places()
+            build_strategy.num_trainers, build_strategy.trainer_id = num_trainers, trainer_id
+        self._places = cuda_places() if use_cuda else cpu_places()
+        self._executor = Executor(self._places[0])
         self._scope: Any = share_vars_from._scope if share_vars_from else scope or global_scope()
         program = CompiledProgram(main_program or default_main_program(), build_strategy)
         self._compiled_program = program.with_data_parallel(loss_name, exec_strategy=exec_strategy, places=self._places)

@@ -1,10 +1,12 @@
 """Running one program as if on several places.
 
-The replicas run one after another, each with all threads. Their gradients are then joined, and the update runs once.
+On the CPU the replicas run one after another, each with all threads. Their gradients are then joined, and the update
+runs once. On several GPUs, or with synchronised batch normalisation, they run at once: see distributed/places.py.
 """
 
 from __future__ import annotations
 
+import contextlib
 import weakref
 from collections.abc import Mapping
 from typing import Any
@@ -13,7 +15,7 @@ import numpy as np
 
 from . import core
 from .executor import Executor, as_numpy
-from .framework import Operator, OpRole, Program, VarType
+from .framework import Operator, OpRole, Program, VarType, cpu_places, cuda_places
 from .lod_tensor import create_lod_tensor
 
 Feed = dict[str, Any]
@@ -104,6 +106,7 @@ class _Halves:
         for index in reversed(range(len(block.ops))):
             (self.replica if in_update[index] else self.update).global_block()._remove_op(index)
         self.replica._feeders = self.update._feeders = []
+        self.replica._replication = None
         for name in sorted(self.gradients):
             self._prepend_join(name, count, average)
 
@@ -120,23 +123,48 @@ class _Halves:
             ops.append(("selected_rows_like", {"X": scaled, "Rows": total}, {"Out": total}))
         else:
             ops.append(("scale", {"X": total}, {"Out": total}, attrs))
-        for index, op in enumerate(ops):
-            block._insert_op(index, *op)
+        inserted = [block._insert_op(index, *op) for index, op in enumerate(ops)]
+        # It is this gradient that the ranks of a job average.
+        inserted[-1]._set_attr("op_role", int(OpRole.Backward))
+        inserted[-1]._set_attr("op_role_var", [name, name])
 
 
 class Replicas:
-    def __init__(self, program: Program, count: int, average: bool) -> None:
-        self._program, self._count, self._average = program, count, average
+    def __init__(self, program: Program, places: list[Any], settings: dict[str, bool]) -> None:
+        self._program, self._places, self._settings = program, places, settings
+        self._count, self._average = len(places or cpu_places()), not settings.get("sums")
+        self._at_once: Any = None
         self._halves: dict[tuple[int, int], _Halves] = {}
         self._scopes: weakref.WeakKeyDictionary[Any, list[Any]] = weakref.WeakKeyDictionary()
 
     def run(
         self, executor: Executor, feed: Any, fetches: list[Any], scope: Any, numpy: bool, merged: bool
     ) -> list[Any]:
+        if not self._places:
+            on_gpu = isinstance(executor.place, core.CUDAPlace)
+            self._places = cuda_places() if on_gpu else [executor.place] * self._count
+            self._count = len(self._places)
         if self._count == 1:
             results = executor.run(self._program, feed, fetches, scope=scope, return_numpy=numpy)
             return results if merged else [[result] for result in results]
-        feeds = self._feeds(feed)
+        feeds, mark = self._feeds(feed), self._program._replication
+        if self._settings.get("sync_batch_norm") or isinstance(self._places[0], core.CUDAPlace):
+            results = self._run_at_once(feeds, fetches, scope)
+        else:
+            with mark.step(self._program, scope) if mark else contextlib.nullcontext():
+                results = self._run_in_turn(executor, feeds, fetches, scope)
+        results = [_join(parts) for parts in results] if merged else results
+        return as_numpy(results) if numpy else results
+
+    def _run_at_once(self, feeds: list[Feed], fetches: list[Any], scope: Any) -> list[Any]:
+        from ..distributed import places, replication
+
+        if self._at_once is None:
+            settings = replication.Replication(by_samples=False, **self._settings)
+            self._at_once = places.Places(self._program, self._places, settings)
+        return [list(parts) for parts in zip(*self._at_once.run(feeds, fetches, scope))]
+
+    def _run_in_turn(self, executor: Executor, feeds: list[Feed], fetches: list[Any], scope: Any) -> list[Any]:
         key = (self._program.desc._revision(), len(feeds))
         if key not in self._halves:
             self._halves[key] = _Halves(self._program, len(feeds), self._average)
@@ -155,10 +183,7 @@ class Replicas:
             {name: value for name, value in feeds[0].items() if name not in handed and name not in halves.once}
         )
         joint = dict(zip(shared, executor.run(halves.update, handed, shared, scope=scope, return_numpy=False)))
-
-        results = [[{**output, **joint}[name] for output in outputs] for name in names]
-        results = [_join(parts) for parts in results] if merged else results
-        return as_numpy(results) if numpy else results
+        return [[{**output, **joint}[name] for output in outputs] for name in names]
 
     def _feeds(self, feed: Any) -> list[Feed]:
         if isinstance(feed, (list, tuple)):

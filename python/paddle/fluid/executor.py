@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from . import _core, core
+from .dataset_runs import FetchHandler, run_dataset, without_training
 from .framework import Operator, Program, as_list, default_main_program
 
 _scopes = [core.Scope()]
@@ -118,7 +119,33 @@ class Executor:
         if program._feeders:
             for feeder in program._feeders_beside(feed):
                 feed = {**feeder(), **feed}
+        if program._replication is not None:
+            with program._replication.running(program, scope) as shared:
+                return self._core.run(shared.desc, scope, feed, fetch_list, return_numpy)
         return self._core.run(program.desc, scope, feed, fetch_list, return_numpy)
+
+    def train_from_dataset(
+        self,
+        program: Any = None,
+        dataset: Any = None,
+        scope: Any = None,
+        thread: int = 0,
+        debug: bool = False,
+        fetch_list: Any = None,
+        fetch_info: Any = None,
+        print_period: int = 100,
+        fetch_handler: FetchHandler | None = None,
+    ) -> None:
+        """Runs the program on each batch in turn, while `thread` threads read ahead."""
+        reports = debug, fetch_list, fetch_info, print_period, fetch_handler
+        run_dataset(self, program, dataset, _scopes[-1] if scope is None else scope, thread, *reports)
+
+    def infer_from_dataset(self, program: Any = None, *args: Any, **kwargs: Any) -> None:
+        """The same, but a program that trains runs as its `clone(for_test=True)`."""
+        self.train_from_dataset(without_training(program), *args, **kwargs)
+
+    # So that it shows the arguments that it passes on.
+    infer_from_dataset.__wrapped__ = train_from_dataset  # type: ignore[attr-defined]
 
 
 def _as_dict(feed: Any) -> dict[str, Any]:

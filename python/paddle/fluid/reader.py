@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..batch import batch
+from ..data_passes import begin_pass
 from ..reader.prefetch import Prefetcher, Reader, prefetch
 from . import core
 from .data_feeder import Field, check_field_count, feed_from_samples
@@ -130,7 +131,7 @@ class GeneratorLoader:
     def start(self) -> None:
         """Begins a pass. After its last batch, each run of the program raises EOFException."""
         self.reset()
-        self._pass = Prefetcher(self._source(), self._capacity)
+        self._pass, self._end_pass = Prefetcher(self._source(), self._capacity), begin_pass()
 
     def reset(self) -> None:
         """Ends the pass, whether or not it has reached its last batch."""
@@ -145,6 +146,7 @@ class GeneratorLoader:
             raise RuntimeError(f"the reader of {names} is not started: call its start(), or feed those variables")
         feed = next(self._pass, None)
         if feed is None:
+            self._end_pass()
             raise core.EOFException("the reader has no more batches; call its reset() and start() for another pass")
         return feed
 

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..fluid import _core, core
+from ..fluid import core
 from ..fluid.framework import Parameter, Variable
-from ..fluid.framework.eager import ParamBase, VarBase
+from ..fluid.framework.eager import ParamBase, VarBase, run_backward
 from ..framework import dtypes
 from .parts import Link, link
 from .printing import tensor_to_string
@@ -100,7 +100,7 @@ class Tensor(TensorMethods, VarBase):
 
     def backward(self, grad_tensor: Any = None, retain_graph: bool = False) -> None:
         """Adds to the gradient of each leaf that it depends on. `grad_tensor` is its own gradient, or else ones."""
-        _core.backward([self], [grad_tensor], retain_graph)
+        run_backward([self], [grad_tensor], retain_graph)
 
     def retain_grads(self) -> None:
         """Keeps its gradient although it is no leaf."""

@@ -6,6 +6,7 @@ import contextlib
 import copy
 import functools
 import types
+import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -18,6 +19,20 @@ from .defaults import default_main_program, default_startup_program
 from .dtypes import VarType, convert_dtype
 from .operator import as_list
 from .variable import Parameter, Variable
+
+# Each hears when a backward pass begins and ends, so that it can average the gradients over the ranks of a job.
+backward_listeners: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+
+
+def run_backward(roots: list[Any], seeds: list[Any], retain_graph: bool) -> None:
+    """Adds to the gradients of the tensors that the roots depend on."""
+    listeners = [each for each in backward_listeners.values() if each.begin_backward()] if backward_listeners else ()
+    try:
+        _core.backward(roots, seeds, retain_graph, bool(listeners))
+    finally:
+        reached = [each for each in listeners if each.end_backward()]
+    for listener in reached:
+        listener.average()
 
 
 class HookHandle:
@@ -153,7 +168,7 @@ class VarBase(_core.EagerTensor, Variable):
 
     def backward(self, backward_strategy: Any = None, retain_graph: bool = False) -> None:
         """Adds the gradient of this tensor's sum to the tensors that it depends on."""
-        _core.backward([self], [None], retain_graph)
+        run_backward([self], [None], retain_graph)
 
     def _grad_ivar(self) -> Any:
         return self._gradient(self._result_class)

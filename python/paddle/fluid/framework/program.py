@@ -30,6 +30,7 @@ class Program:
         self._pruned: dict[Any, Program] = {}  # For Executor.run(use_prune=True).
         # Each gives more feeds for a run, if a reader is attached to the program.
         self._feeders: list[Feeder] = []
+        self._replication: Any = None  # How it trains on all the ranks of a job, if it does.
 
     @staticmethod
     def _construct_from_desc(desc: Any) -> Program:
@@ -133,7 +134,7 @@ class Program:
         program._captured = {
             name: tensor for name, tensor in self._captured.items() if program.global_block().has_var(name)
         }
-        program._feeders = list(self._feeders)
+        program._feeders, program._replication = list(self._feeders), self._replication
         # Pruning renumbers the blocks, but a block keeps its variables.
         by_variables = {frozenset(block.vars): block for block in self.blocks}
         for block in program.blocks:

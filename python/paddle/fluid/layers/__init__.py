@@ -3,7 +3,7 @@
 from ...missing import explain_missing
 from .. import core
 from ..framework import Variable
-from . import nn
+from . import collective, nn
 from .arrays import *
 from .control_flow import *
 from .detection import *

@@ -38,8 +38,7 @@ def fc(
 
 def look_up_attrs(rows: int, is_sparse: bool, is_distributed: bool, padding_idx: int | None) -> dict[str, Any]:
     """The attributes of the op that reads a table of that many rows."""
-    if is_distributed:
-        raise NotImplementedError("embedding: is_distributed needs parameter servers, which Oarlock does not have")
+    is_sparse = is_sparse or is_distributed  # Every rank holds the whole table, and only rows travel.
     if padding_idx is not None and padding_idx < 0:
         padding_idx += rows
     return {"is_sparse": is_sparse, "padding_idx": padding_idx}

@@ -89,17 +89,21 @@ def create_moving_statistics(
 
 
 def normalize_batch(
-    helper: LayerHelper, inputs: dict[str, Any], attrs: dict[str, Any], out: Variable | None = None
+    helper: LayerHelper,
+    inputs: dict[str, Any],
+    attrs: dict[str, Any],
+    out: Variable | None = None,
+    op_type: str = "batch_norm",
 ) -> Variable:
     """The op batch_norm. Unless it uses the moving statistics, it updates them."""
     frozen = attrs["use_global_stats"] or (attrs["is_test"] and not attrs.get("trainable_statistics"))
     wanted = dict.fromkeys(["Y"] if frozen else ["Y", "MeanOut", "VarianceOut"])
-    if out is None and (results := run_if_eager("batch_norm", inputs, attrs, wanted)) is not NotImplemented:
+    if out is None and (results := run_if_eager(op_type, inputs, attrs, wanted)) is not NotImplemented:
         for slot, moved in zip(("Mean", "Variance"), results[1:]):
             inputs[slot]._become(moved, False)
         return results[0]
     outputs = {"MeanOut": inputs["Mean"], "VarianceOut": inputs["Variance"], "SavedMean": None, "SavedVariance": None}
-    return normalize(helper, "batch_norm", inputs, attrs, {**outputs, "Y": out})
+    return normalize(helper, op_type, inputs, attrs, {**outputs, "Y": out})
 
 
 def _batch_norm(

@@ -46,6 +46,8 @@ class Optimizer:
     type: str
     _schedule_class: Any = LearningRateDecay
     _dtype = "float32"  # Of the learning rate.
+    # A rank that has missed eager steps must get their states too.
+    _living: weakref.WeakValueDictionary[int, Optimizer] = weakref.WeakValueDictionary()
 
     def __init__(
         self,
@@ -68,6 +70,7 @@ class Optimizer:
         self._learning_rate_map: weakref.WeakKeyDictionary[Program, Variable] = weakref.WeakKeyDictionary()
         self._accumulators: dict[str, dict[str, Variable]] = collections.defaultdict(dict)
         self._eager_steps = EagerSteps()
+        self._living[id(self)] = self
         self._last_rate: float | None = None
         if isinstance(learning_rate, Variable) and not isinstance(learning_rate, VarBase):
             self._learning_rate_map[learning_rate.block.program] = learning_rate

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from collections.abc import Sequence
 from typing import Any
 
 from ...fluid.dygraph import normalization
 from ...fluid.dygraph.normalization import as_shape, scale_and_bias
-from ...fluid.layers.normalization import create_moving_statistics
+from ...fluid.layers.normalization import create_moving_statistics, normalize_batch
 from ...framework.dtypes import get_default_dtype
-from ...tensor.dispatch import Value, adopt, composed
+from ...tensor.creation import ones_like, zeros_like
+from ...tensor.dispatch import Value, adopt, composed, is_eager
 from .. import functional as F
 from ..functional.calling import call_layer, channels_last, check_rank
 from .layers import Layer
@@ -119,7 +121,7 @@ class BatchNorm3D(_BatchNormBase):
 
 
 class SyncBatchNorm(_BatchNormBase):
-    """Batch normalisation across processes, of which there is one."""
+    """Batch normalisation with the statistics of all ranks' batches."""
 
     def __init__(
         self,
@@ -134,11 +136,30 @@ class SyncBatchNorm(_BatchNormBase):
         super().__init__(num_features, momentum, epsilon, weight_attr, bias_attr, data_format, None, name)
 
     def forward(self, x: Value) -> Value:
-        return super().forward(x)
+        from ...distributed import job, replication
+
+        if job.size() == 1 or not self.training or self._use_global_stats:
+            return super().forward(x)
+        if not is_eager(x):
+            program = x.block.program
+            mark = program._replication or replication.Replication(averages=False)
+            program._replication = dataclasses.replace(mark, sync_batch_norm=True)
+            return super().forward(x)
+        scale = ones_like(self._mean) if self.weight is None else self.weight
+        bias = zeros_like(self._mean) if self.bias is None else self.bias
+        inputs = {"X": x, "Scale": scale, "Bias": bias, "Mean": self._mean, "Variance": self._variance}
+        layout = "NHWC" if channels_last(self._data_format) else "NCHW"
+        attrs = {"momentum": self._momentum, "epsilon": self._epsilon, "data_layout": layout}
+        with job.within(job.open_step(), in_step=True):
+            frozen = {"is_test": False, "use_global_stats": False}
+            return adopt(normalize_batch(self._helper, inputs, {**attrs, **frozen}, op_type="team_batch_norm"))
 
     @classmethod
     def convert_sync_batchnorm(cls, layer: Layer) -> Layer:
-        """The same model, since with one process its batch normalisations already see the whole batch."""
+        """The model, with each BatchNorm1D, 2D and 3D changed into this class."""
+        for each in layer.sublayers(include_self=True):
+            if isinstance(each, _BatchNormBase):
+                each.__class__ = cls
         return layer
 
 

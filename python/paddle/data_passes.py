@@ -1,0 +1,24 @@
+"""Where a pass over the data ends. The ranks of a job wait there for those that have more batches."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+
+
+def begin_pass() -> Callable[[], None]:
+    """Returns what to call after the pass's last batch has been used."""
+
+    def steps() -> int:
+        # No step can have been taken before the module is loaded, and most programs never load it.
+        job = sys.modules.get("paddle.distributed.job")
+        return job.steps_of_thread() if hasattr(job, "end_pass") and job else 0
+
+    def end() -> None:
+        nonlocal before
+        if steps() != before:
+            before = steps()
+            sys.modules["paddle.distributed.job"].end_pass()
+
+    before = steps()
+    return end

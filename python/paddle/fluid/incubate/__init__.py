@@ -1,0 +1,3 @@
+"""Fleet, and the generators of datasets' lines."""
+
+from . import data_generator

@@ -1,0 +1,1 @@
+"""Training on several processes, behind Fleet's interface."""

@@ -1,0 +1,1 @@
+"""Scripts for parameter servers, which run as synchronous data parallelism."""
