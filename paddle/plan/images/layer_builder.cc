@@ -24,6 +24,14 @@ bool IsProductOfInputs(const Term& formula) {
 
 }  // namespace
 
+LayerBuilder::LayerBuilder(Frame& frame, const std::unordered_map<ValueId, int>& uses, Functions& functions,
+                           int64_t batch)
+    : frame_(frame), uses_(uses), functions_(functions), batch_(batch) {
+  layers_.reserve(uses.size());
+  own_.reserve(uses.size());
+  makers_.reserve(uses.size());
+}
+
 bool LayerBuilder::IsImage(ValueId value) const {
   const DDim& dims = TensorOf(value).dims();
   return TensorOf(value).type() == DType::FP32 && dims.size() == 4 && dims[0] == batch_ && Extent(dims) > 0;
@@ -177,26 +185,32 @@ bool LayerBuilder::AddNearest(const Node& node, std::vector<int32_t> rows, std::
 bool LayerBuilder::AddFormula(const Node& node, const Expression& formula, const std::function<int(int)>& axis_of) {
   const ValueId result = node.outputs[0];
   const DDim& dims = TensorOf(result).dims();
-  std::vector<Layer::Operand> operands(node.inputs.size());
   std::vector<ValueId> images;
-  for (int i = 0; i < std::ssize(operands); ++i) {
+  for (int i = 0; i < std::ssize(node.inputs); ++i) {
     const Tensor& tensor = TensorOf(node.inputs[i]);
     if (tensor.type() != DType::FP32) return false;
     if (IsConstant(node.inputs[i])) {
       const int along = axis_of ? 1 - axis_of(i) : 0;
       const bool fits = !axis_of || (along >= 0 && along < tensor.dims().size() && tensor.dims()[along] == dims[1]);
       if (tensor.numel() != 1 && (tensor.numel() != dims[1] || !fits)) return false;
-      operands[i].numbers = NumbersOf(tensor);
     } else {
       if (!IsImage(node.inputs[i]) || tensor.dims()[1] != dims[1]) return false;
       if (tensor.dims() != dims && axis_of(i) != 0) return false;
       images.push_back(node.inputs[i]);
     }
   }
+  if (const auto known = functions_.find(result);
+      known != functions_.end() && static_cast<int64_t>(known->second.scale.size()) == dims[1]) {
+    return AddChannelFunction(images[0], known->second, result);
+  }
+  std::vector<Layer::Operand> operands(node.inputs.size());
+  for (size_t i = 0; i < operands.size(); ++i) {
+    if (IsConstant(node.inputs[i])) operands[i].numbers = NumbersOf(TensorOf(node.inputs[i]));
+  }
   const Term& term = formula.formulas()[0];
   if (images.size() == 1) {
-    if (const auto function = AsChannelFunction(term, operands, dims[1])) {
-      return AddChannelFunction(images[0], *function, result);
+    if (std::optional<ChannelFunction> function = AsChannelFunction(term, operands, dims[1])) {
+      return AddChannelFunction(images[0], functions_[result] = std::move(*function), result);
     }
   } else if (operands.size() == 2 && formula.IsAddition()) {
     return AddSum(images[0], images[1], result);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory_resource>
 #include <unordered_map>
 
 #include "paddle/plan/images/channel_function.h"
@@ -11,9 +12,11 @@ namespace oarlock {
 // Turns ops into layers. An op that alone uses a layer's result becomes a part of that layer wherever it can.
 class LayerBuilder {
  public:
+  // What each result was found to be of its one image. It holds at any size, while the constants stay the same.
+  using Functions = std::unordered_map<ValueId, ChannelFunction>;
+
   // `uses` counts the reads of each result's elements, and has the constants with a count of -1.
-  LayerBuilder(Frame& frame, const std::unordered_map<ValueId, int>& uses, int64_t batch)
-      : frame_(frame), uses_(uses), batch_(batch) {}
+  LayerBuilder(Frame& frame, const std::unordered_map<ValueId, int>& uses, Functions& functions, int64_t batch);
 
   // The op's shape function has run. False if no layer can do what it does with these shapes.
   bool Add(const OpStep& op);
@@ -53,10 +56,12 @@ class LayerBuilder {
 
   Frame& frame_;
   const std::unordered_map<ValueId, int>& uses_;
+  Functions& functions_;
   int64_t batch_;
   std::vector<cpu::ImageShape> images_;
   std::vector<std::optional<Layer>> layers_;  // One that a later op joins moves to the end.
-  std::unordered_map<ValueId, int> own_, planar_, makers_;
+  std::pmr::monotonic_buffer_resource memory_;
+  std::pmr::unordered_map<ValueId, int> own_{&memory_}, planar_{&memory_}, makers_{&memory_};
   std::vector<ValueId> tensors_;
 };
 

@@ -33,6 +33,7 @@ class Contents {
 struct ImageNetworkStep::State : StepState {
   ShapeMemo shapes;
   std::vector<Contents> settings;
+  LayerBuilder::Functions functions;
   std::vector<ValueId> tensors;
   std::unique_ptr<cpu::ImageNetwork> network;
 };
@@ -66,27 +67,33 @@ ImageNetworkStep::ImageNetworkStep(const Node& node, std::vector<std::unique_ptr
   settings_.assign(settings.begin(), settings.end());
 }
 
+bool ImageNetworkStep::SettingsHold(const Frame& frame, const State& state) const {
+  return std::ranges::equal(state.settings, settings_, [&](const Contents& contents, ValueId value) {
+    return contents.AreIn(frame[value].Get<Tensor>());
+  });
+}
+
 // If so, it also gives the results their shapes.
 bool ImageNetworkStep::IsCurrent(const Frame& frame, const State& state) const {
-  if (!state.network || state.network->threads() != MaxThreads() || !state.shapes.Recall(frame)) return false;
-  for (size_t i = 0; i < settings_.size(); ++i) {
-    if (!state.settings[i].AreIn(frame[settings_[i]].Get<Tensor>())) return false;
-  }
-  return true;
+  return state.network && state.network->threads() == MaxThreads() && state.shapes.Recall(frame) &&
+         SettingsHold(frame, state);
 }
 
 bool ImageNetworkStep::Build(Frame& frame, State& state) const {
   state.network.reset();
   for (const auto& member : members_) member->Infer(frame);
   const int64_t batch = frame[members_[0]->node().outputs[0]].Get<Tensor>().dims()[0];
-  LayerBuilder builder(frame, uses_, batch);
+  if (!SettingsHold(frame, state)) {
+    state.functions.clear();
+    state.settings.clear();
+    for (const ValueId value : settings_) state.settings.emplace_back(frame[value].Get<Tensor>());
+  }
+  LayerBuilder builder(frame, uses_, state.functions, batch);
   auto computed = computed_.begin();
   for (const auto& member : members_) {
     if (!builder.Add(*member)) return false;
     if (computed != computed_.end() && *computed == member->node().outputs[0]) builder.Export(*computed++);
   }
-  state.settings.clear();
-  for (const ValueId value : settings_) state.settings.emplace_back(frame[value].Get<Tensor>());
   state.shapes.Note(frame, inputs_, results_);
   state.tensors = builder.tensors();
   state.network = std::make_unique<cpu::ImageNetwork>(builder.Finish(), batch, MaxThreads());

@@ -21,6 +21,7 @@ class ImageNetworkStep final : public Step {
  private:
   struct State;
 
+  bool SettingsHold(const Frame& frame, const State& state) const;
   bool IsCurrent(const Frame& frame, const State& state) const;
   bool Build(Frame& frame, State& state) const;
   void RunMembers(Frame& frame) const;

@@ -137,8 +137,9 @@ class Convolution final : public LayerKernel {
     Range pixels{rows.begin * width, rows.end * width};
     Range panels{0, layout.panels()};
     if (share.parts > 1) {
-      // Threads divide the larger operand, and all read the other.
-      const bool by_columns = pixels.count() < pitch / groups_ && layout.DividesEvenly(share.parts);
+      // Weights can be fetched ahead, while pixels that another core has written are slow to get.
+      const bool by_columns =
+          layout.size() > 4 * pixels.count() * (layout.depth() + pitch / groups_) && layout.DividesEvenly(share.parts);
       (by_columns ? panels : pixels) = share.Of(by_columns ? panels : pixels);
     }
     // Gathered patches should stay in cache, unless the weights then have to come from memory more often.

@@ -28,6 +28,15 @@ struct Row {
   Activation activation;
 };
 
+// The compiler would otherwise read the memory again in each instruction that uses the vector.
+HWY_INLINE Vec<float> LoadOnce(const float* from) {
+  Vec<float> v = Load(from);
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  asm("" : "+v"(v.raw));
+#endif
+  return v;
+}
+
 template <int kPixels>
 HWY_INLINE void Finish(const Row& row, Vec<float> (&sums)[kPixels], int64_t pitch, int64_t c, float* to) {
   ActivateAll(row.activation, sums);
@@ -56,7 +65,7 @@ void SlideTiles(const Row& given, int64_t x, int64_t tiles) {
         int64_t at = first * pitch + c;
         Unroll<kSpan>([&](int i) OARLOCK_INLINE {
           if ((i >= kTaps / 2 || first + i >= 0) && (i < kSpan - kTaps / 2 || i < room)) {
-            const Vec<float> value = Load(from + at);
+            const Vec<float> value = LoadOnce(from + at);
             Unroll<kTaps>([&](int t) OARLOCK_INLINE {
               const int pixel = (i - t) / kStride;
               if (i < t || (i - t) % kStride != 0 || pixel >= kPixels) return;

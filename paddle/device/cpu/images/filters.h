@@ -3,22 +3,9 @@
 
 #include <functional>
 
-#include "paddle/device/cpu/images/kernel.h"
+#include "paddle/device/cpu/images/tiles.h"
 
 namespace oarlock::cpu {
-
-// output = activation(input filters + bias + residual). The last three have the padded columns of the filters.
-struct PixelProduct {
-  int64_t pixels;
-  const float* input;
-  int64_t input_pitch;
-  int64_t input_step;  // From one level of depth to the next.
-  float* output;
-  int64_t output_pitch;
-  const float* bias = nullptr;
-  const float* residual = nullptr;  // With the output's pitch.
-  Activation activation;
-};
 
 // A [depth, columns] matrix in the order in which products read it: stretches of depth, each cut into panels of a few
 // vectors' width. So a product can fetch the weights that come next from memory while it works on these.

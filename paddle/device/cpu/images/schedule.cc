@@ -10,7 +10,8 @@ namespace {
 
 constexpr int kLongestStage = 6;
 constexpr int64_t kCacheBytes = 512 * 1024;  // For a stage's rings and weights: half of a usual second-level cache.
-constexpr int64_t kMeetingCycles = 5000;
+constexpr int64_t kMeetingCycles = 12000;    // With the wait for the slower thread, and for rows of the other cores.
+constexpr int64_t kLeastShare = 5000;  // Small, since a layer on one thread must fetch what the others have written.
 constexpr int64_t kCallCycles = 200;
 constexpr int64_t kSpilledBytesPerCycle = 8;  // For writing an image that does not fit the cache, and reading it again.
 constexpr int64_t kFloatBytes = sizeof(float);
@@ -37,8 +38,9 @@ void Schedule::Needs(const Stage& stage, Range rows, Range* needs) const {
   needs[stage.last - stage.first] = rows;
   for (int i = stage.last; i > stage.first; --i) {
     const int64_t height = layers_[i]->shape.height;
-    const auto [first_image, top] = std::div(needs[i - stage.first].begin, height);
-    const auto [last_image, bottom] = std::div(needs[i - stage.first].end - 1, height);
+    const auto split = [&](int64_t row) { return std::pair(row / height, row % height); };
+    const auto [first_image, top] = split(needs[i - stage.first].begin);
+    const auto [last_image, bottom] = split(needs[i - stage.first].end - 1);
     for (const LayerKernel::Read& read : layers_[i]->reads) {
       if (makers_[read.image] < stage.first) continue;
       Range& need = needs[makers_[read.image] - stage.first];
@@ -67,8 +69,7 @@ bool Schedule::Estimate(Stage& stage) const {
     grain = std::max(grain, DivideUp(layers[i]->grain * height, batch_ * layers[i]->shape.height));
   }
   const int64_t parts = length == 1 ? threads_ : DivideUp(height, layers[length - 1]->grain);
-  stage.threads =
-      static_cast<int>(std::clamp<int64_t>(work / (4 * kMeetingCycles), 1, std::min<int64_t>(parts, threads_)));
+  stage.threads = static_cast<int>(std::clamp<int64_t>(work / kLeastShare, 1, std::min<int64_t>(parts, threads_)));
   const int64_t bytes = height * RowSize(stage.last) * kFloatBytes / stage.threads;
   stage.cycles =
       (stage.threads > 1 ? kMeetingCycles : 0) + (bytes > kCacheBytes / 2 ? bytes / kSpilledBytesPerCycle : 0);
