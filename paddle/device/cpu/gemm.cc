@@ -77,7 +77,12 @@ void MultiplyByPanels(const Gemm& gemm) {
     return MultiplyByDepths(gemm, threads, count);
   }
   // Threads divide the larger operand, and all read the other.
-  if (gemm.m >= gemm.n || count < std::min<int64_t>(tiles, 8)) {
+  bool by_rows = gemm.m >= gemm.n || count < std::min<int64_t>(tiles, 8);
+  // A packed weight is fetched ahead, so enough rows hide the reading of it, and they then stay with one core.
+  if (const int threads = ThreadsFor(cycles, tiles); steady && count % threads == 0) {
+    by_rows = gemm.m >= std::min<int64_t>(gemm.n, 32 * threads);
+  }
+  if (by_rows) {
     ParallelFor(tiles, cycles, [&](int64_t begin, int64_t end) {
       MultiplyPanels(gemm, panels, begin * kTileRows, std::min(gemm.m, end * kTileRows), 0, count);
     });

@@ -30,6 +30,8 @@ struct Tile {
   int64_t addend_stride;
   T alpha;
   int64_t last_lanes;  // The columns that exist in the last vector.
+  const char* ahead;   // What a later tile will read, to be fetched from memory at these many bytes for each level.
+  int64_t ahead_step;
 };
 
 template <typename T, int kRows, int kVectors>
@@ -60,7 +62,12 @@ void MultiplyTile(const Tile<T>& tile) {
   const int64_t a_step = tile.a_step;
   const int64_t b_step = tile.b_step;
   int64_t depth = tile.depth;
+  const char* ahead = tile.ahead;
+  const int64_t ahead_step = tile.ahead_step;
   for (; depth >= kSets; depth -= kSets) {
+    if constexpr (kRows > kTileRows / 2 && kVectors == kPanelVectors) {
+      __builtin_prefetch(std::exchange(ahead, ahead + ahead_step), 0, 2);
+    }
 #pragma GCC unroll 4
     for (int set = 0; set < kSets; ++set, a += a_step, b += b_step) Accumulate(a, a_row_stride, b, sums[set]);
   }
@@ -150,6 +157,7 @@ HWY_INLINE void MultiplyRows(Tile<T>& tile, int64_t vectors, const T* a, T* c, c
     tile.c = c + row * tile.c_stride;
     tile.addend = addend ? addend + row * tile.addend_stride : nullptr;
     kKernels[(rows - 1) * kPanelVectors + vectors - 1](tile);
+    tile.ahead += tile.ahead_step * tile.depth;
     row += rows;
   }
 }
@@ -173,6 +181,9 @@ void MultiplyBlocks(const Gemm& gemm, const Panels& b, int64_t row_begin, int64_
   const char* source = b.data != nullptr ? b.data : static_cast<const char*>(gemm.b.data);
   const int64_t panel_stride = b.data != nullptr ? b.panel_stride : kWidth * gemm.b.column_stride * kSize;
   const int64_t row_stride = b.data != nullptr ? b.row_stride : gemm.b.row_stride * kSize;
+
+  const bool streams = b.data != nullptr && row_stride == kWidth * kSize && gemm.k * gemm.n * kSize > kBlockBytes;
+  const int64_t ahead_step = streams ? std::min<int64_t>(64, DivideUp(row_stride * kTileRows, block_rows + 1)) : 0;
 
   Tile<T> tile;
   tile.a_row_stride = gemm.a.row_stride;
@@ -200,6 +211,12 @@ void MultiplyBlocks(const Gemm& gemm, const Panels& b, int64_t row_begin, int64_
         } else {
           tile.b = reinterpret_cast<const T*>(b.rest) + level * tile.b_step;
         }
+        // While the rows go through this stretch, they fetch the next one of a large packed matrix.
+        const bool wraps = panel + 1 == panel_end;
+        tile.ahead = reinterpret_cast<const char*>(tile.b);
+        tile.ahead_step = ahead_step;
+        if (ahead_step > 0)
+          tile.ahead += wraps ? (panel_begin - panel) * panel_stride + depth * row_stride : panel_stride;
         MultiplyRows(tile, vectors, static_cast<const T*>(gemm.a.data) + level * tile.a_step,
                      static_cast<T*>(gemm.c) + column, addend ? addend + column : nullptr, block,
                      std::min(row_end, block + block_rows));
