@@ -14,11 +14,12 @@ def begin_pass() -> Callable[[], None]:
         job = sys.modules.get("paddle.distributed.job")
         return job.steps_of_thread() if hasattr(job, "end_pass") and job else 0
 
+    before = steps()
+
     def end() -> None:
         nonlocal before
         if steps() != before:
             before = steps()
             sys.modules["paddle.distributed.job"].end_pass()
 
-    before = steps()
     return end

@@ -53,6 +53,9 @@ class DataParallel(parallel.DataParallel, Layer):
         finally:
             self._syncs = previous
 
+    def state_dict(self, *args: Any, **kwargs: Any) -> dict[str, Any]:
+        return self._layers.state_dict(*args, **kwargs)
+
     def scale_loss(self, loss: Any) -> Any:
         """The loss itself: `backward` averages."""
         return loss

@@ -30,6 +30,9 @@ class Places:
             raise NotImplementedError(
                 "in a job of several processes, each has one GPU and one batch for sync_batch_norm"
             )
+        gpus = [place.get_device_id() for place in places if isinstance(place, _core.CUDAPlace)]
+        if gpus and len(set(gpus)) < len(places):
+            raise ValueError(f"the places must be different GPUs, not {places}")
         self._program, self._settings = program, settings
         self._executors = [Executor(place) for place in places]
         self._threads = [concurrent.futures.ThreadPoolExecutor(1) for _ in places]
