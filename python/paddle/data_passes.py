@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 
 def begin_pass() -> Callable[[], None]:
@@ -23,3 +24,10 @@ def begin_pass() -> Callable[[], None]:
             sys.modules["paddle.distributed.job"].end_pass()
 
     return end
+
+
+def as_pass(batches: Iterable[Any]) -> Iterator[Any]:
+    """The same batches, with the end of a pass after the last."""
+    end = begin_pass()
+    yield from batches
+    end()

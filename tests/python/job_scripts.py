@@ -163,6 +163,13 @@ def resumed(folder):
     return graph.state()
 
 
+def dying(folder):
+    dist.barrier()
+    if RANK == 1:
+        os.kill(os.getpid(), signal.SIGKILL)
+    dist.barrier()
+
+
 def abandoned(folder):
     dist.init_parallel_env()
     if RANK == 0:

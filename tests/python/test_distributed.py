@@ -160,6 +160,15 @@ def test_trainers_that_are_started_one_by_one(tmp_path):
 
 
 @needs_mpi
+def test_trainers_that_are_started_one_by_one_end_together(tmp_path):
+    endpoints = f"127.0.0.1:{uuid.uuid4().int},127.0.0.1:1"
+    variables = {"PADDLE_TRAINER_ENDPOINTS": endpoints, "PADDLE_TRAINERS_NUM": "2"}
+    trainers = [start([sys.executable], tmp_path, "dying", PADDLE_TRAINER_ID=rank, **variables) for rank in "01"]
+    errors = [errors_of(trainer, fails=True) for trainer in trainers]
+    assert "rank 1" in errors[0]
+
+
+@needs_mpi
 def test_a_killed_rank_is_named_and_a_restart_reaches_the_same_weights(tmp_path):
     errors = errors_of(start([*LAUNCH, "--nproc_per_node=2"], tmp_path, "resumed"), fails=True)
     assert "rank 1 on " in errors and "SIGKILL" in errors

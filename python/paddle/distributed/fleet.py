@@ -68,7 +68,10 @@ def distributed_optimizer(optimizer: Any, strategy: DistributedStrategy | None =
     config._check(notify=_fleet.is_first_worker())
     if framework.mode.eager is not False and optimizer._parameter_list:
         return optimizer
-    settings = {"by_samples": not _fleet.server_num(), "sums": strategy.gradient_scale_configs["scale_strategy"] == "sum"}
+    settings = {
+        "by_samples": not _fleet.server_num(),
+        "sums": strategy.gradient_scale_configs["scale_strategy"] == "sum",
+    }
     if strategy.sync_batch_norm:  # A SyncBatchNorm layer may have asked for it too.
         settings["sync_batch_norm"] = True
     return DistributedOptimizer(_fleet, optimizer, **settings)

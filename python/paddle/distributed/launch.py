@@ -23,7 +23,9 @@ def _positive(text: str) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="python -m paddle.distributed.launch", description=__doc__)
+    parser = argparse.ArgumentParser(
+        prog="python -m paddle.distributed.launch", description=__doc__, allow_abbrev=False
+    )
     add = parser.add_argument
     add("--nproc_per_node", "--worker_num", "--trainer_num", type=_positive, help="default: one for each GPU, or 1")
     add("--ips", "--cluster_node_ips", type=_listed, default=[], help="the hosts, separated by commas")

@@ -6,7 +6,9 @@ only the user can reach, and so its place in the job. Either one ends when the o
 
 from __future__ import annotations
 
+import atexit
 import contextlib
+import fcntl
 import hashlib
 import json
 import os
@@ -31,6 +33,15 @@ def _private_folder() -> str:
     return folder
 
 
+def _claim(path: str, rank: int) -> None:
+    """Keeps two jobs with the same endpoints from mixing their trainers. The lock lasts as long as the process."""
+    try:
+        fcntl.lockf(os.open(f"{path}.lock", os.O_WRONLY | os.O_CREAT, 0o600), fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        raise RuntimeError(f"another process is trainer {rank} of a job with these endpoints") from None
+    atexit.register(os.unlink, f"{path}.lock")
+
+
 def _end_with(line: socket.socket, rank: int) -> None:
     with contextlib.suppress(OSError):
         line.recv(1)
@@ -47,6 +58,7 @@ def gather(rank: int, size: int, endpoints: Sequence[str]) -> None:
         )
     prefix = os.path.join(_private_folder(), hashlib.sha256(repr((size, *endpoints)).encode()).hexdigest()[:16])
     path = f"{prefix}.{rank}"
+    _claim(path, rank)
     with contextlib.suppress(FileNotFoundError):
         os.unlink(path)
     with socket.socket(socket.AF_UNIX) as door:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..batch import batch as batched
+from ..data_passes import as_pass
 from ..fluid import core, reader
 from ..fluid.data_feeder import Field
 from ..fluid.framework import VarBase, as_list, mode
@@ -157,7 +158,7 @@ class DataLoader:
 
     def __iter__(self) -> Iterator[Any]:
         batches = (self._delivered(batch) for batch in self._batches())
-        return batched(lambda: batches, len(self.places) or 1)() if self._by_place() else batches
+        return batched(lambda: batches, len(self.places) or 1)() if self._by_place() else as_pass(batches)
 
     def __call__(self) -> Iterator[Any]:
         return iter(self)

@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import itertools
 import os
-from collections.abc import Iterator
-from typing import Any
 
-from ...data_passes import begin_pass
+from ...data_passes import as_pass
 from ...reader.prefetch import Reader
 
 
@@ -16,10 +14,4 @@ def distributed_batch_reader(batch_reader: Reader) -> Reader:
     count, own = int(os.environ.get("PADDLE_TRAINERS_NUM", 1)), int(os.environ.get("PADDLE_TRAINER_ID", 0))
     if not 0 <= own < count:
         raise ValueError(f"PADDLE_TRAINER_ID is {own}, but must be from 0 to below PADDLE_TRAINERS_NUM, {count}")
-
-    def batches() -> Iterator[Any]:
-        end_pass = begin_pass()
-        yield from itertools.islice(batch_reader(), own, None, count)
-        end_pass()
-
-    return batches
+    return lambda: as_pass(itertools.islice(batch_reader(), own, None, count))
