@@ -35,7 +35,7 @@ def main(folder: Path, epochs: int) -> None:
     test = fluid.default_main_program().clone(for_test=True)
     fluid.optimizer.Adam(layers.exponential_decay(0.002, decay_steps=1000, decay_rate=0.6)).minimize(loss)
 
-    executor = fluid.Executor(fluid.CPUPlace())
+    executor = fluid.Executor(fluid.CUDAPlace(0) if fluid.is_compiled_with_cuda() else fluid.CPUPlace())
     executor.run(fluid.default_startup_program())
     training, held_out = (loader(folder, part, [image, label]) for part in ("train", "t10k"))
     start = time.monotonic()

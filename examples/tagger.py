@@ -43,7 +43,7 @@ def main(steps: int) -> None:
     test = fluid.default_main_program().clone(for_test=True)
     fluid.optimizer.Adam(0.01).minimize(loss)
 
-    executor = fluid.Executor(fluid.CPUPlace())
+    executor = fluid.Executor(fluid.CUDAPlace(0) if fluid.is_compiled_with_cuda() else fluid.CPUPlace())
     executor.run(fluid.default_startup_program())
     feeder = fluid.DataFeeder([words, tags], fluid.CPUPlace())
     held_out = feeder.feed([sentence() for _ in range(200)])

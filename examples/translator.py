@@ -97,7 +97,7 @@ def main(steps: int) -> None:
     with fluid.program_guard(search, fluid.Program()), fluid.unique_name.guard():
         beams = beam_search()
 
-    executor = fluid.Executor(fluid.CPUPlace())
+    executor = fluid.Executor(fluid.CUDAPlace(0) if fluid.is_compiled_with_cuda() else fluid.CPUPlace())
     executor.run(fluid.default_startup_program())
     held_out = draw(200)
 

@@ -15,13 +15,17 @@ DEFINE_string(oarlock_skip_passes, "", "The names of passes to leave out, with c
 DEFINE_bool(oarlock_print_plans, false, "Print each plan to standard error after each pass.");
 DEFINE_int32(oarlock_paddle_num_threads, 0, "The most threads that a run uses; 0 leaves it to OpenMP.");
 
+DEFINE_bool(oarlock_use_cuda_graphs, true, "Launch work that repeats as CUDA graphs.");
+DEFINE_bool(oarlock_allow_tf32, false, "Let a GPU round the factors of float32 products and convolutions to TF32.");
+DEFINE_bool(oarlock_cudnn_deterministic, false, "Use only those of cuDNN's algorithms that repeat their results.");
+DEFINE_bool(oarlock_cudnn_exhaustive_search, false, "Time cuDNN's algorithms for each new shape.");
+
 // Scripts set these to tune Paddle's memory use and kernels. None changes a result.
 DEFINE_double(oarlock_eager_delete_tensor_gb, 0, "No effect.");
 DEFINE_double(oarlock_memory_fraction_of_eager_deletion, 1, "No effect.");
 DEFINE_double(oarlock_fraction_of_gpu_memory_to_use, 0.92, "No effect.");
 DEFINE_bool(oarlock_fast_eager_deletion_mode, true, "No effect.");
 DEFINE_bool(oarlock_use_mkldnn, false, "No effect.");
-DEFINE_bool(oarlock_cudnn_deterministic, false, "No effect.");
 DEFINE_string(oarlock_allocator_strategy, "auto_growth", "No effect.");
 
 namespace oarlock {

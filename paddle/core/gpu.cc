@@ -19,6 +19,8 @@ std::filesystem::path LibraryPath() {
   return std::filesystem::path(own.dli_fname).replace_filename("liboarlock_cuda.so");
 }
 
+std::atomic<bool> any_open = false;
+
 struct Gpus {
   // Never destroyed, like the host's allocator.
   static Gpus& Get() {
@@ -59,8 +61,11 @@ GpuMemory& OpenGpu(int id) {
   OARLOCK_CHECK(id >= 0 && id < GpuCount(), "CUDAPlace(", id, ") does not exist: there are ", GpuCount(), " GPU(s)");
   const std::lock_guard lock(gpus.mutex);
   if (gpus.opened[id] == nullptr) gpus.opened[id] = gpus.library->Open(id);
+  any_open = true;
   return *gpus.opened[id];
 }
+
+bool AnyGpuIsOpen() { return any_open.load(std::memory_order_relaxed); }
 
 Tensor AtPlace(const Tensor& tensor, const Place& place) {
   Tensor placed = tensor;

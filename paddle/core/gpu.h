@@ -41,6 +41,9 @@ int GpuCount();
 // Throws with what is missing.
 GpuMemory& OpenGpu(int id);
 
+// Whether any tensor can be on a GPU yet.
+bool AnyGpuIsOpen();
+
 // The tensor with its LoD, and with its elements at that place: itself, or a copy.
 Tensor AtPlace(const Tensor& tensor, const Place& place);
 

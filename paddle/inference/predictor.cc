@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "paddle/core/flags.h"
+#include "paddle/core/gpu.h"
 #include "paddle/device/cpu/idle_memory.h"
 #include "paddle/device/threads.h"
 #include "paddle/fluid/inference/io.h"
@@ -215,6 +216,7 @@ uint64_t Predictor::TryShrinkMemory() {
   const ThreadLimit limit(model_->threads);
   cpu::FreeIdleScratch();
   malloc_trim(0);
+  if (is_gpu_place(model_->place)) OpenGpu(model_->place.device()).Trim();
   return before - std::min(before, HeapInUse());
 }
 

@@ -4,6 +4,7 @@
 #include <istream>
 #include <ostream>
 
+#include "paddle/core/gpu.h"
 #include "paddle/core/lod.h"
 #include "paddle/core/shape.h"
 #include "paddle/core/storage.h"
@@ -105,7 +106,7 @@ void WriteTensor(const Tensor& tensor, std::ostream& stream) {
   WriteNumber<uint32_t>(stream, 0);
   WriteNumber<uint32_t>(stream, header.size());
   stream << header;
-  Write(stream, tensor.raw(), Bytes(tensor));
+  Write(stream, AtPlace(tensor, {}).raw(), Bytes(tensor));
 }
 
 }  // namespace oarlock

@@ -1,6 +1,7 @@
 // Tensor arrays. While a program is being built, an array holds one tensor, which stands for all.
 #include <utility>
 
+#include "paddle/core/gpu.h"
 #include "paddle/ops/sparse.h"
 
 namespace oarlock {
@@ -140,7 +141,7 @@ class Feed final : public ArrayOp {
 class Fetch final : public ArrayOp {
  public:
   using ArrayOp::ArrayOp;
-  void Infer(Context& c) const override { Write(c, c.Array(out_), column_, c[x_]); }
+  void Infer(Context& c) const override { Write(c, c.Array(out_), column_, AtPlace(c[x_], {})); }
 
  private:
   Input x_ = In("X");

@@ -4,6 +4,7 @@
 #include <random>
 
 #include "paddle/core/convert.h"
+#include "paddle/core/gpu.h"
 #include "paddle/core/lod.h"
 #include "paddle/ops/host_function.h"
 #include "paddle/ops/ops.h"
@@ -120,7 +121,7 @@ class CallHost final : public Op {
       if (!results[i].IsInitialized()) continue;
       const std::string fault = LoDFault(results[i].lod(), results[i].dims().size() > 0 ? results[i].dims()[0] : 0);
       OARLOCK_CHECK(fault.empty(), "result ", i, " has a bad LoD: ", fault);
-      c[out_[i]] = results[i];
+      c[out_[i]] = AtPlace(results[i], c.device().allocator().place());
     }
   }
 

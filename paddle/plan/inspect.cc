@@ -36,6 +36,7 @@ void CheckFinite(const std::string& name, const Tensor& tensor) {
 bool InspectionIsOn() { return VLOG_IS_ON(kTraceLevel) || CheckNanInf() || ProfilingIsOn(); }
 
 void Inspect(const Op& op, const Context& c, std::chrono::steady_clock::time_point start) {
+  c.device().Advance(Device::kEnded);
   if (ProfilingIsOn()) RecordCall(op.type(), op.outputs().empty() ? op.type() : op.outputs()[0].variable, start);
   VLOG(kTraceLevel) << op.type() << "(" << Describe<Input>(op.inputs(), c) << ") -> ("
                     << Describe<Output>(op.outputs(), c) << ")";

@@ -1,4 +1,5 @@
 // Between NumPy arrays and tensors.
+#include "paddle/core/gpu.h"
 #include "paddle/pybind/bindings.h"
 
 namespace oarlock::python {
@@ -63,6 +64,7 @@ py::array CopyToNumpy(const void* data, DType type, const DDim& dims, py::handle
 
 py::array ViewAsNumpy(const Tensor& tensor) {
   OARLOCK_CHECK(HoldsElements(tensor), "the tensor has no elements; set it, or run the startup program, first");
+  if (is_gpu_place(tensor.place())) return ViewAsNumpy(AtPlace(tensor, {}));
   struct Writer {
     explicit Writer(Tensor viewed) : tensor(std::move(viewed)) { tensor.storage()->BeginWrite(); }
     ~Writer() { tensor.storage()->EndWrite(); }

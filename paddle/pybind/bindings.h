@@ -17,6 +17,7 @@ void BindExecutor(py::module_& module);
 void BindEager(py::module_& module);
 void BindFiles(py::module_& module);
 void BindPredictor(py::module_& module);
+void BindGpus(py::module_& module);
 void BindProfile(py::module_& module);
 
 Attribute ToAttribute(py::object value);
@@ -30,7 +31,7 @@ inline DDim DimsOf(const py::array& array) { return {array.shape(), array.shape(
 
 // A copy, of the class `subclass` if that is given.
 py::array CopyToNumpy(const void* data, DType type, const DDim& dims, py::handle subclass = {});
-// A writable view, which keeps the storage alive and tells it that it may change.
+// A writable view, which keeps the storage alive and tells it that it may change. Of a GPU's tensor it is a copy.
 py::array ViewAsNumpy(const Tensor& tensor);
 
 // Runs without the interpreter's lock, and lets Ctrl-C through.

@@ -1,5 +1,6 @@
 #include "paddle/pybind/eager_tensor.h"
 
+#include "paddle/core/gpu.h"
 #include "paddle/runtime/tape.h"
 
 namespace oarlock::python {
@@ -65,12 +66,16 @@ void BindMethods(const py::object& type) {
   const auto define = [&](const char* name, auto function) {
     type.attr(name) = py::cpp_function(function, py::name(name), py::is_method(type));
   };
-  define("_copy_to_numpy",
-         [](py::handle self) { return CopyToNumpy(Filled(self).raw(), Filled(self).type(), Filled(self).dims()); });
+  define("_copy_to_numpy", [](py::handle self) {
+    const Tensor& tensor = Filled(self);
+    return is_gpu_place(tensor.place()) ? ViewAsNumpy(tensor) : CopyToNumpy(tensor.raw(), tensor.type(), tensor.dims());
+  });
+  define("_place", [](py::handle self) { return TensorOf(self.ptr()).place(); });
+  define("_move_to", [](py::handle self, const Place& place) { Filled(self) = AtPlace(Filled(self), place); });
   define("_view_as_numpy", [](py::handle self) {
     // Writes through the view must not reach other tensors or the tape, nor must an arena reuse the storage.
     Tensor& tensor = Filled(self);
-    if (tensor.storage()->use() == Storage::Use::kTemporary) {
+    if (tensor.storage()->use() == Storage::Use::kTemporary && is_cpu_place(tensor.place())) {
       tensor.OwnsStorageAlone() ? tensor.storage()->MakeDurable() : TensorCopySync(tensor, tensor.place(), &tensor);
     }
     return ViewAsNumpy(tensor);

@@ -50,6 +50,8 @@ void BindPlaces(py::module_& module) {
       .def(py::init<CPUPlace>())
       .def(py::init<CUDAPlace>())
       .def("set_place", [](Place& self, const Place& other) { self = other; })
+      .def("__eq__", &Place::operator==, py::is_operator())
+      .def("__hash__", [](const Place& self) { return is_gpu_place(self) ? self.device() + 1 : 0; })
       .def("is_cpu_place", &paddle::platform::is_cpu_place)
       .def("is_gpu_place", &paddle::platform::is_gpu_place)
       .def("gpu_device_id", &Place::device);
@@ -70,6 +72,7 @@ PYBIND11_MODULE(_core, module) {
   BindPredictor(module);
   BindProfile(module);
   BindDistributed(module);
+  BindGpus(module);
 
   module.def("set_flag", &SetFlag);
   module.def("get_flag", [](const std::string& name) {

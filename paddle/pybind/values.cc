@@ -47,8 +47,9 @@ void BindTensor(py::module_& module) {
           [](const Tensor& tensor, const py::object& type, std::optional<bool> copy) {
             OARLOCK_CHECK(HoldsElements(tensor),
                           "the tensor has no elements; set it, or run the startup program, first");
-            const py::array array =
-                copy == true ? CopyToNumpy(tensor.raw(), tensor.type(), tensor.dims()) : ViewAsNumpy(tensor);
+            const py::array array = copy == true && is_cpu_place(tensor.place())
+                                        ? CopyToNumpy(tensor.raw(), tensor.type(), tensor.dims())
+                                        : ViewAsNumpy(tensor);
             return type.is_none() ? py::object(array) : array.attr("astype")(type, py::arg("copy") = false);
           },
           py::arg("dtype") = py::none(), py::arg("copy") = py::none())

@@ -1,11 +1,15 @@
 #include "paddle/runtime/eager.h"
 
+#include <pthread.h>
+
 #include <algorithm>
 #include <deque>
 
 #include "paddle/autodiff/gradients.h"
 #include "paddle/core/flags.h"
+#include "paddle/core/gpu.h"
 #include "paddle/core/small_list.h"
+#include "paddle/device/precision.h"
 #include "paddle/plan/passes/passes.h"
 #include "paddle/program/binder.h"
 #include "paddle/runtime/tape.h"
@@ -18,6 +22,16 @@ using Names = std::vector<std::string>;
 Arena& ThreadArena() {
   thread_local Arena arena(Allocator::For({}));
   return arena;
+}
+
+Place eager_place;
+
+Place PlaceFor(std::span<const Eager> inputs) {
+  for (const Eager& input : inputs) {
+    const Place place = input->value.IsType<Tensor>() ? input->value.Get<Tensor>().place() : Place();
+    if (is_gpu_place(place)) return place;
+  }
+  return eager_place;
 }
 
 bool HoldsFloats(const EagerValue& value) { return Contains(kFloats, TypeOf(value.value)); }
@@ -58,39 +72,65 @@ int PositionIn(const Names& names, const std::string& name) {
 
 EagerValue::~EagerValue() { ThreadArena().Reclaim(value); }
 
-// A plan, with a session for each call in progress.
+Place EagerPlace() { return eager_place; }
+
+void SetEagerPlace(const Place& place) {
+  // A forked process, such as a loader's worker, cannot use its parent's GPU.
+  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { eager_place = {}; });
+  Device::For(place);
+  eager_place = place;
+}
+
+// A plan for each place, with a session for each call in progress. The program must outlive it.
 class EagerFunction::Runner {
  public:
   Runner(const ProgramDesc& program, Names feeds, Names fetches, Execute execute)
-      : plan_(std::make_shared<Plan>(
-            program, Request{.feeds = std::move(feeds), .fetches = std::move(fetches), .fetches_may_be_empty = true},
-            Place(), OptimizePlans())),
+      : program_(program),
+        request_{.feeds = std::move(feeds), .fetches = std::move(fetches), .fetches_may_be_empty = true},
         execute_(execute) {}
 
   Eagers Run(std::span<const Eager> inputs) {
-    std::unique_ptr<Session> session = idle_.empty() ? std::make_unique<Session>(plan_) : std::move(idle_.back());
-    if (!idle_.empty()) idle_.pop_back();
-    Eagers results(plan_->graph().fetches.size());
+    const Place place = AnyGpuIsOpen() ? PlaceFor(inputs) : Place();
+    if (is_cpu_place(place)) return RunAt(place, on_cpu_, ThreadArena(), inputs);
+    // A GPU's pool is about as quick as an arena, and can hand its memory back.
+    Arena arena(Allocator::For(place));
+    return RunAt(place, on_gpus_[place.device()], arena, inputs);
+  }
+
+ private:
+  struct Prepared {
+    std::shared_ptr<const Plan> plan;
+    std::vector<std::unique_ptr<Session>> idle;
+  };
+
+  Eagers RunAt(const Place& place, Prepared& prepared, Arena& arena, std::span<const Eager> inputs) {
+    auto& [plan, idle] = prepared;
+    if (!plan) plan = std::make_shared<Plan>(program_, request_, place, OptimizePlans());
+    std::unique_ptr<Session> session = idle.empty() ? std::make_unique<Session>(plan) : std::move(idle.back());
+    if (!idle.empty()) idle.pop_back();
+    Eagers results(plan->graph().fetches.size());
     {
-      const RunGuard guard(*session, ThreadArena());
+      const RunGuard guard(*session, arena);
       for (size_t i = 0; i < inputs.size(); ++i) {
         Variable* slot = session->FeedSlot(i);
         if (slot == nullptr) continue;
         const Variable& given = inputs[i]->value;
         given.IsType<Tensor>() ? void(*slot->GetMutable<Tensor>() = given.Get<Tensor>()) : void(*slot = given);
+        if (is_gpu_place(place) || !given.IsType<Tensor>()) session->Localize(*slot, true);
       }
       execute_ != nullptr ? execute_(*session) : session->Execute();
       for (size_t i = 0; i < results.size(); ++i)
         session->MoveResult(i, (results[i] = MakeRecycled<EagerValue>())->value);
     }
-    idle_.push_back(std::move(session));
+    idle.push_back(std::move(session));
     return results;
   }
 
- private:
-  std::shared_ptr<const Plan> plan_;
+  const ProgramDesc& program_;
+  const Request request_;
   Execute execute_;
-  std::vector<std::unique_ptr<Session>> idle_;
+  Prepared on_cpu_;
+  std::map<int, Prepared> on_gpus_;
 };
 
 // The function's forward and backward programs, for one choice of the inputs that need gradients.
@@ -128,7 +168,6 @@ struct EagerFunction::Derivation {
     }
     for (int i = 0; kind == kPullback && i < std::ssize(inputs); ++i) saved.push_back({inputs[i], i, -1, true});
     Names fetches = outputs;
-    std::unique_ptr<ProgramDesc> forward_program;
     // An op without a gradient is no error until a gradient reaches it.
     try {
       if (kind == kOneOp) block.Op(0)->InferShape();
@@ -234,6 +273,7 @@ struct EagerFunction::Derivation {
   std::optional<EnforceNotMet> failure;
   std::vector<Saved> saved;
   std::deque<Pullback> pullbacks;
+  std::unique_ptr<ProgramDesc> forward_program;  // Null if it is `program`.
   std::unique_ptr<Runner> forward;
 };
 
@@ -286,6 +326,7 @@ Eagers EagerFunction::Call(std::span<const Eager> inputs) {
   }
   const auto node = MakeRecycled<TapeNode>();
   node->derivation = derivation;
+  node->factor_type = FactorType();
   node->inputs = std::move(edges);
   // The outputs' shapes follow the saved values, for the gradients that turn out to be zeros.
   const bool several = outputs_.size() > 1;
@@ -306,6 +347,7 @@ Eagers EagerFunction::Call(std::span<const Eager> inputs) {
 
 Eagers TapeNode::Backward(const std::shared_ptr<TapeNode>& self, const Eagers& gradients, bool record) const {
   if (custom) return custom(gradients);
+  const FactorTypeGuard as_before(factor_type);
   const auto& pullback = derivation->PullbackFor(gradients);
   Eagers results(inputs.size());
   if (!pullback.function) return results;

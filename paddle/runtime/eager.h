@@ -43,6 +43,10 @@ struct EagerValue {
 // Whether this thread's calls are recorded.
 bool& GradientsEnabled();
 
+// Where a call runs if none of its inputs is on a GPU. Setting it throws if the place cannot be used.
+Place EagerPlace();
+void SetEagerPlace(const Place& place);
+
 // A program as a function from some of its variables to others.
 class EagerFunction {
  public:

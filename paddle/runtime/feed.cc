@@ -1,6 +1,7 @@
 #include "paddle/runtime/feed.h"
 
 #include "paddle/core/convert.h"
+#include "paddle/core/gpu.h"
 #include "paddle/core/lod.h"
 
 namespace oarlock {
@@ -53,9 +54,11 @@ void ConformFeed(const std::string& name, const Plan::Feed& declared, Tensor& te
   OARLOCK_CHECK(!declared.check_shape || Agree(tensor.dims(), declared.dims), "the feed ", name, " has the shape ",
                 tensor.dims(), " but is declared as ", declared.dims);
   if (tensor.type() == declared.type) return;
+  const bool gpus = AnyGpuIsOpen();  // Then the tensor or the arena may be on one.
+  if (gpus) tensor = AtPlace(tensor, {});
   Tensor converted = tensor;
   converted.set_type(declared.type);
-  arena.Allocate(converted);
+  gpus ? void(AllocateDurable(converted)) : arena.Allocate(converted);
   Convert(tensor.raw(), tensor.type(), converted.raw(), declared.type, tensor.numel());
   CheckFaithful(name, tensor, converted);
   tensor = std::move(converted);

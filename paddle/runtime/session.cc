@@ -1,5 +1,6 @@
 #include "paddle/runtime/session.h"
 
+#include "paddle/core/gpu.h"
 #include "paddle/plan/inspect.h"
 #include "paddle/runtime/feed.h"
 
@@ -77,14 +78,35 @@ void Session::Bind(const Scope& scope, const OwnWeights* weights) {
   weights_ = weights;
 }
 
+void Session::Localize(Variable& value, bool lasting) const {
+  Allocator& here = plan_->device().allocator();
+  ForEachTensor(value, [&](Tensor& tensor) {
+    Storage* source = tensor.storage();
+    if (source == nullptr || &source->allocator() == &here) return;
+    if (std::shared_ptr<Storage> twin = lasting ? source->Twin(here.place()) : nullptr) {
+      char* data = static_cast<char*>(twin->data()) + (BytesOf(tensor) - static_cast<char*>(source->data()));
+      return tensor.Hold(std::move(twin), data);
+    }
+    const Tensor host = tensor = AtPlace(tensor, {});
+    if (GpuMemory* gpu = GpuMemory::Of(here)) {
+      frame_.resources.arena->Allocate(tensor);
+      gpu->CopyFromHost(host, tensor.raw());
+    }
+  });
+}
+
 void Session::Load(const Scope& scope, const OwnWeights* weights) {
   const Graph& graph = plan_->graph();
+  const bool gpus = AnyGpuIsOpen();
+  loaded_ = true;
+  if (!plan_->device().is_cpu()) frame_.resources.arena->Rewind();
   for (size_t i = 0; i < graph.feeds.size(); ++i) {
     Variable* fed = FeedSlot(i);
     if (fed == nullptr) continue;
     ForEachTensor(*fed, [&](Tensor& tensor) {
       ConformFeed(graph.values[graph.feeds[i]].name, plan_->feeds()[i], tensor, *frame_.resources.arena);
     });
+    if (gpus) Localize(*fed, false);
   }
   Bind(scope, weights);
   for (size_t i = 0; i < sources_.size(); ++i) {
@@ -99,6 +121,43 @@ void Session::Load(const Scope& scope, const OwnWeights* weights) {
     ForEachTensor(value, [&](const Tensor& tensor) {
       CheckIncoming("the variable ", graph.values[graph.from_scope[i]].name, tensor);
     });
+    if (gpus) Localize(value, true);
+  }
+}
+
+// A program's run waits once, for its fetches and for any fault together. An eager call waits only for a fault.
+void Session::ExecuteOnGpu() {
+  const ThreadLimit alone(1);
+  Device& device = plan_->device();
+  try {
+    plan_->Run(frame_);
+  } catch (...) {
+    device.Advance(Device::kChecked);  // An earlier fault comes first, and must not be left for the next run.
+    throw;
+  }
+  if (!loaded_) return device.Advance(Device::kChecked);
+  std::vector<const Tensor*> wanted;
+  for (const ValueId value : plan_->graph().fetches) {
+    ForEachTensor(frame_[value], [&](const Tensor& tensor) {
+      if (is_gpu_place(tensor.place())) wanted.push_back(&tensor);
+    });
+  }
+  device.Advance(Device::kStarted, wanted);
+}
+
+void Session::DownloadResults() {
+  for (const ValueId value : plan_->graph().fetches) {
+    ForEachTensor(frame_[value], [&](Tensor& tensor) {
+      if (is_cpu_place(tensor.place())) return;
+      // As a temporary, it is handed over without another copy.
+      const size_t bytes = Bytes(tensor);
+      auto copy = std::make_shared<Storage>(Allocator::For({}), std::max(bytes, Allocator::kAlignment),
+                                            Storage::Use::kTemporary);
+      void* data = copy->data();
+      GpuMemory::Of(tensor.storage()->allocator())->CopyToHost(tensor.raw(), data, bytes);
+      frame_.resources.arena->Reclaim(tensor);
+      tensor.Hold(std::move(copy), data);
+    });
   }
 }
 
@@ -107,7 +166,7 @@ void Session::Execute(void (*poll)()) {
   frame_.poll = poll;
   frame_.next_poll = {};
   unfinished_ = true;
-  plan_->Run(frame_);
+  plan_->device().is_cpu() ? plan_->Run(frame_) : ExecuteOnGpu();
   unfinished_ = false;
   if (plan_->graph().fetches_may_be_empty) return;
   for (const ValueId value : plan_->graph().fetches) {
@@ -129,7 +188,8 @@ Variable Session::TakeResult(size_t i) { return Take(plan_->graph().fetches[i]);
 
 void Session::Store(Scope& scope) {
   const Graph& graph = plan_->graph();
-  if (graph.to_scope.empty()) return;
+  const bool on_gpu = !plan_->device().is_cpu();
+  if (graph.to_scope.empty()) return on_gpu ? DownloadResults() : void();
   Bind(scope, weights_);  // Another thread may have changed the scope meanwhile.
   std::vector<Variable> results;
   results.reserve(targets_.size());
@@ -142,10 +202,12 @@ void Session::Store(Scope& scope) {
     target->Clear();
     target->MoveFrom(results[i]);
   }
+  if (on_gpu) DownloadResults();
 }
 
 void Session::End() noexcept {
   for (ValueId value = 0; unfinished_ && value < std::ssize(values_); ++value) frame_.Release(value);
+  if (unfinished_ && !plan_->device().is_cpu()) frame_.resources.arena->Clear();  // Memory may have run out.
   unfinished_ = false;
   for (const ValueId value : border_) frame_.Release(value);
 }

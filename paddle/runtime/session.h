@@ -21,7 +21,11 @@ class Session {
   // Where feed i goes; null if the plan does not need it. It may be borrowed.
   Variable* FeedSlot(size_t i);
   void Load(const Scope& scope, const OwnWeights* weights);
+  // Brings a value's tensors to the plan's place. Load does that for the feeds and the scope's variables. A copy of a
+  // `lasting` one is kept until it changes.
+  void Localize(Variable& value, bool lasting) const;
   void Execute(void (*poll)() = nullptr);
+  // It also brings the fetches to the host.
   void Store(Scope& scope);
 
   // Fetch i, valid until End.
@@ -38,6 +42,8 @@ class Session {
 
  private:
   void Bind(const Scope& scope, const OwnWeights* weights);
+  void ExecuteOnGpu();
+  void DownloadResults();
   Variable Take(ValueId value, const Variable* replaced = nullptr);
 
   std::shared_ptr<const Plan> plan_;
@@ -45,6 +51,7 @@ class Session {
   std::vector<Memo> memos_;
   std::vector<std::unique_ptr<StepState>> states_;
   Frame frame_;
+  bool loaded_ = false;          // An eager call skips Load.
   bool unfinished_ = false;      // Execute has left values behind.
   std::vector<ValueId> border_;  // The values that go in or come out.
   std::vector<uint8_t> shared_;  // For each value: whether it comes out more than once.

@@ -32,6 +32,7 @@ struct TapeNode {
   CustomBackward custom;        // In place of a derivation.
   RecycledVector<Edge> inputs;  // None for a leaf.
   Eagers saved;
+  DType factor_type = DType::FP32;  // Of the call, and so of its gradient.
   bool freed = false;
   std::vector<Listener> listeners;
 };

@@ -22,3 +22,8 @@ target_compile_options(public_headers PRIVATE -pedantic -Werror)
 target_link_libraries(public_headers PRIVATE paddle_fluid)
 
 add_test(NAME installed_package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/installed_package.sh ${PROJECT_BINARY_DIR} ${PROJECT_SOURCE_DIR})
+
+if(TARGET oarlock_cuda)
+  add_executable(nvrtc_check EXCLUDE_FROM_ALL nvrtc_check.cc)
+  target_link_libraries(nvrtc_check PRIVATE oarlock_map_compiler GTest::gtest_main)
+endif()

@@ -1,18 +1,21 @@
 """What many tests need."""
 
 import contextlib
+import os
 
 import numpy as np
 
 from paddle import fluid
 
 CPU = fluid.CPUPlace()
-PLACES = [CPU]
+# Where the tests run that suit any place.
+PLACE = fluid.CUDAPlace(0) if os.environ.get("OARLOCK_TEST_PLACE") == "cuda" else CPU
+PLACES = [PLACE]
 
 
 def start():
     """An executor that has run the startup program."""
-    executor = fluid.Executor(CPU)
+    executor = fluid.Executor(PLACE)
     executor.run(fluid.default_startup_program())
     return executor
 

@@ -108,6 +108,7 @@ def test_a_long_chain_is_walked_and_freed_without_recursion(eager):
 
 
 def test_arrays_can_be_shared_both_ways(eager):
+    fluid._core.set_eager_place(fluid.CPUPlace())
     array = randn(3)
     tensor = dygraph.to_variable(array, zero_copy=True)
     array[0] = 5

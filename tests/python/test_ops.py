@@ -12,7 +12,7 @@ from op_table import Seq
 from paddle import fluid
 from paddle.fluid import _core, layers
 from paddle.fluid.framework import as_list
-from support import CPU, PLACES, check_gradients
+from support import CPU, PLACE, PLACES, check_gradients
 
 FAMILIES = [importlib.import_module(f"op_table.{module.name}") for module in pkgutil.iter_modules(op_table.__path__)]
 ROWS = [row for family in FAMILIES for row in family.ROWS]
@@ -130,7 +130,7 @@ def test_eager_calls_equal_graphs(row):
     variables, outputs, feed = build(row, row.inputs)
     slots = gradient_slots(row)
     slopes = fluid.gradients(append_loss(outputs), flat({slot: variables[slot] for slot in slots})) if slots else []
-    wanted = fluid.Executor(CPU).run(
+    wanted = fluid.Executor(PLACE).run(
         feed=feed, fetch_list=flat(outputs) + [each for each in slopes if each is not None]
     )
     with fluid.dygraph.guard():
@@ -206,7 +206,7 @@ def test_any_feed_gives_a_result_or_an_error_that_names_the_op(row, place):
             try:
                 executor.run(feed={**feed, name: distorted}, fetch_list=flat(outputs) + slopes)
             except fluid.core.EnforceNotMet as error:
-                assert " = " in str(error) or "the feed" in str(error)
+                assert any(part in str(error) for part in (" = ", "the feed", "the GPU found"))
 
 
 def test_every_op_has_a_row():

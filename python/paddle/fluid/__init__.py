@@ -36,7 +36,7 @@ from . import (
 )
 from .backward import gradients
 from .compiler import BuildStrategy, CompiledProgram, ExecutionStrategy, ParallelExecutor
-from .core import CPUPlace, CUDAPlace, LoDTensor, LoDTensorArray, Scope, Tensor
+from .core import CPUPlace, CUDAPinnedPlace, CUDAPlace, LoDTensor, LoDTensorArray, Scope, Tensor
 from .data_feeder import DataFeeder
 from .dataset import DatasetFactory, InMemoryDataset, QueueDataset
 from .dygraph import disable_dygraph, enable_dygraph, load_dygraph, save_dygraph
@@ -45,6 +45,7 @@ from .framework import (
     Program,
     Variable,
     cpu_places,
+    cuda_pinned_places,
     cuda_places,
     default_main_program,
     default_startup_program,

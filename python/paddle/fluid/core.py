@@ -35,6 +35,7 @@ from ._core import (
     create_paddle_predictor,
     paddle_dtype_size,
 )
+from ._core import gpu_count as get_cuda_device_count
 
 Tensor = LoDTensor
 _Scope = Scope
@@ -70,12 +71,13 @@ class op_proto_and_checker_maker:
         return "op_namescope"
 
 
+class CUDAPinnedPlace(CPUPlace):
+    """The host's memory. Feeds pass through pinned memory wherever they start."""
+
+
 def is_compiled_with_cuda() -> bool:
-    return False
-
-
-def get_cuda_device_count() -> int:
-    return 0
+    """Whether a CUDAPlace can be used here, since that is what scripts ask it for."""
+    return get_cuda_device_count() > 0
 
 
 def grad_var_suffix() -> str:

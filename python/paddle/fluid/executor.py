@@ -119,10 +119,14 @@ class Executor:
         if program._feeders:
             for feeder in program._feeders_beside(feed):
                 feed = {**feeder(), **feed}
-        if program._replication is not None:
-            with program._replication.running(program, scope) as shared:
-                return self._core.run(shared.desc, scope, feed, fetch_list, return_numpy)
-        return self._core.run(program.desc, scope, feed, fetch_list, return_numpy)
+        if program._replication is None and program._factor_type is None:
+            return self._core.run(program.desc, scope, feed, fetch_list, return_numpy)
+        with contextlib.ExitStack() as settings:
+            if program._factor_type is not None:
+                settings.callback(_core.set_factor_type, _core.set_factor_type(program._factor_type))
+            if program._replication is not None:
+                program = settings.enter_context(program._replication.running(program, scope))
+            return self._core.run(program.desc, scope, feed, fetch_list, return_numpy)
 
     def train_from_dataset(
         self,

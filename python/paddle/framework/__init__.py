@@ -11,7 +11,7 @@ from ..device import (
     is_compiled_with_xpu,
     set_device,
 )
-from ..fluid import core, get_flags, set_flags
+from ..fluid import CUDAPinnedPlace, core, get_flags, set_flags
 from ..fluid.framework.eager import enable_grad, grad, no_grad
 from ..fluid.framework.mode import enable_static, in_dynamic_mode
 from ..missing import explain_missing

@@ -33,7 +33,7 @@ from ..missing import explain_missing
 from ..tensor.creation import create_parameter
 from ..tensor.dispatch import Value, adopt
 from ..tensor.indexing import assigned
-from . import nn
+from . import amp, nn
 from .input import data
 from .input_spec import InputSpec
 from .io import (

@@ -33,8 +33,16 @@ class TensorMethods:
         return 2 if self.dtype == dtypes.bfloat16 else np.dtype(dtypes.dtype_name(self.dtype)).itemsize
 
     def cpu(self) -> Any:
-        """Itself, since it is on the CPU or will be wherever its program runs."""
-        return self
+        """The tensor on the CPU. A variable will be wherever its program runs."""
+        return self._at(core.CPUPlace())
+
+    def _at(self, place: Any) -> Any:
+        """Itself if it is there, or a copy through which gradients pass."""
+        if not isinstance(self, VarBase) or self._place() == place:
+            return self
+        moved = self.clone()
+        moved._move_to(place)
+        return moved
 
     def contiguous(self) -> Any:
         """Itself: every tensor is dense and row-major."""
@@ -58,13 +66,31 @@ class _Place(core.CPUPlace):
         return False
 
 
+class _GpuPlace(core.CUDAPlace):
+    def __repr__(self) -> str:
+        return f"Place(gpu:{self.get_device_id()})"
+
+    __str__ = __repr__
+    gpu_device_id = core.CUDAPlace.get_device_id
+
+    def is_cpu_place(self) -> bool:
+        return False
+
+    def is_gpu_place(self) -> bool:
+        return True
+
+
 class Tensor(TensorMethods, VarBase):
     """An eager tensor."""
 
     _is_fluid = False
     _name_stem = "generated_tensor"
     _part_of: Link | None = None
-    place = _Place()
+
+    @property
+    def place(self) -> Any:
+        place = self._place()
+        return _GpuPlace(place.gpu_device_id()) if place.is_gpu_place() else _Place()
 
     @property
     def grad(self) -> Any:

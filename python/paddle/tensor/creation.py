@@ -58,8 +58,6 @@ def _stacked(data: Any, dtype: Any) -> Value:
 
 def to_tensor(data: Any, dtype: DTypeLike = None, place: Any = None, stop_gradient: bool = True) -> Value:
     """A copy of a number, list, array or tensor. Python's floats get the default type."""
-    if place is not None and isinstance(get_place(place), core.CUDAPlace):
-        raise NotImplementedError("eager tensors live on the CPU; run a program on a CUDAPlace instead")
     eager = mode.eager is not False
     if isinstance(data, Variable):
         made = call("assign", {"X": converted(data, data.dtype if dtype is None else dtype)})
@@ -73,6 +71,8 @@ def to_tensor(data: Any, dtype: DTypeLike = None, place: Any = None, stop_gradie
         if dtype is None and (array.dtype.kind != "f" or isinstance(data, (np.ndarray, np.generic, core.LoDTensor))):
             dtype = array.dtype
         made = from_array(array, dtype, eager)
+    if place is not None and is_eager(made):
+        made._move_to(get_place(place))
     made.stop_gradient = stop_gradient
     return made
 

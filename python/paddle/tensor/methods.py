@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from ..device import get_place
-from ..fluid import core
+from ..fluid import _core, core
 from ..fluid.framework import Variable, mode
 from ..fluid.framework.eager import VarBase
 from ..framework import dtypes
 from . import elementwise, indexing
 from .attribute import numel
 from .classes import StaticTensor, TensorMethods
-from .creation import cast, clone, to_tensor
+from .creation import cast, clone
 from .dispatch import PADDLE2, Value, eagerly
 from .inplace import refill
 from .manipulation import transpose
@@ -115,7 +115,7 @@ _COMPARISONS = {
 
 
 def _to(x: Value, *args: Any, device: Any = None, dtype: Any = None, blocking: bool | None = None) -> Value:
-    """x in another type, or in that of another tensor."""
+    """x on another device, or in another type or that of another tensor."""
     for given in args:
         if isinstance(given, Variable):
             dtype = given.dtype
@@ -123,14 +123,13 @@ def _to(x: Value, *args: Any, device: Any = None, dtype: Any = None, blocking: b
             device = given
         elif not isinstance(given, bool):
             dtype = given
-    if device is not None and isinstance(get_place(device), core.CUDAPlace):
-        return _cuda(x)
-    return x if dtype is None else converted(x, dtype)
+    x = x if dtype is None else converted(x, dtype)
+    return x if device is None else x._at(get_place(device))
 
 
 def _cuda(x: Value, device_id: int | None = None, blocking: bool = True) -> Value:
-    """Refuses: only programs run on a GPU."""
-    return to_tensor(x, place="gpu")
+    """x on that GPU, or on the current one."""
+    return x._at(core.CUDAPlace(_core.eager_place().gpu_device_id() if device_id is None else device_id))
 
 
 def _copy_into(x: Value, other: Value, blocking: bool = True) -> Value:

@@ -6,8 +6,7 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
-from .. import core
-from ..executor import Executor
+from .. import _core, core
 from ..framework import DTypeLike, Variable, mode
 from ..framework.eager import VarBase, grad, no_grad
 
@@ -23,7 +22,8 @@ class BackwardStrategy:
 
 
 def enable_dygraph(place: Any = None) -> None:
-    Executor(place)  # Refuses a place that cannot be used.
+    if place is not None:
+        _core.set_eager_place(place)
     mode.switch(True)
 
 
@@ -36,10 +36,14 @@ enable_imperative, disable_imperative = enable_dygraph, disable_dygraph
 
 @contextlib.contextmanager
 def guard(place: Any = None) -> Iterator[None]:
-    """Inside, layers run at once."""
-    with mode.switched(mode.eager):
-        enable_dygraph(place)
-        yield
+    """Inside, layers run at once, at that place."""
+    outside = _core.eager_place()
+    try:
+        with mode.switched(mode.eager):
+            enable_dygraph(place)
+            yield
+    finally:
+        _core.set_eager_place(outside)
 
 
 def to_variable(value: Any, name: str | None = None, zero_copy: bool | None = None, dtype: DTypeLike = None) -> Any:

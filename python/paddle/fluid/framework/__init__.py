@@ -13,6 +13,7 @@ from .dtypes import DTypeLike, VarType, convert_dtype, convert_np_dtype_to_dtype
 from .eager import ParamBase, VarBase
 from .environment import (
     cpu_places,
+    cuda_pinned_places,
     cuda_places,
     device_guard,
     get_flags,

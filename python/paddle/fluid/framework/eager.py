@@ -65,7 +65,7 @@ class VarBase(_core.EagerTensor, Variable):
         if name is not None:
             self._name = name
         if value is not None:
-            self._variable().get_tensor().set(value, core.CPUPlace())
+            self._variable().get_tensor().set(value, _core.eager_place())
             self._variable().get_tensor().set_lod(value.lod() if isinstance(value, core.LoDTensor) else [])
 
     @functools.cached_property
@@ -155,7 +155,7 @@ class VarBase(_core.EagerTensor, Variable):
         if list(array.shape) != self.shape or not np.can_cast(array.dtype, convert_dtype(self.dtype), "same_kind"):
             own = f"{convert_dtype(self.dtype)} {self.shape}"
             raise ValueError(f"{self.name} is {own}, and cannot take a value that is {array.dtype} {list(array.shape)}")
-        self._variable().get_tensor().set(array.astype(convert_dtype(self.dtype), copy=False), core.CPUPlace())
+        self._variable().get_tensor().set(array.astype(convert_dtype(self.dtype), copy=False), self._place())
 
     def detach(self) -> Any:
         if mode.is_tracing():

@@ -23,7 +23,21 @@ def cpu_places(device_count: int | None = None) -> list[Any]:
 
 
 def cuda_places(device_ids: Sequence[int] | None = None) -> list[Any]:
-    raise core.UnimplementedError("Oarlock has no CUDA back end yet; use cpu_places")
+    """Those GPUs, or else the ones that the environment variable FLAGS_selected_gpus lists, or else the first.
+
+    Scripts make one batch for each place, and a program runs on one GPU.
+    """
+    if device_ids is None:
+        device_ids = [int(each) for each in (os.environ.get("FLAGS_selected_gpus") or "0").split(",")]  # noqa: SIM112
+    places = [core.CUDAPlace(each) for each in ([device_ids] if isinstance(device_ids, int) else device_ids)]
+    for place in places:
+        _core.synchronize(place)  # Refuses a place that cannot be used.
+    return places
+
+
+def cuda_pinned_places(device_count: int | None = None) -> list[Any]:
+    """Like `cpu_places`."""
+    return [core.CUDAPinnedPlace()] * len(cpu_places(device_count))
 
 
 def set_flags(flags: Mapping[str, Any]) -> None:

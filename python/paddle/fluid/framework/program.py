@@ -24,6 +24,7 @@ class Program:
         self.blocks = [Block(self, 0)]
         self.current_block_idx = 0
         self._seed = 0
+        self._factor_type: Any = None  # What a GPU rounds the factors of its products to, under mixed precision.
         self._captured: dict[str, Any] = {}  # The eager tensors that its variables stand for.
         self._op_role: int = OpRole.Forward
         self._op_role_var: list[str] = []
@@ -130,7 +131,7 @@ class Program:
     def _derived(self, desc: Any) -> Program:
         """A program of that description, with what only Python knows of this one."""
         program = Program._construct_from_desc(desc)
-        program._seed = self._seed
+        program._seed, program._factor_type = self._seed, self._factor_type
         program._captured = {
             name: tensor for name, tensor in self._captured.items() if program.global_block().has_var(name)
         }

@@ -6,6 +6,7 @@ import textwrap
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
+from ...device import get_place
 from ...fluid import dygraph
 from ...fluid.framework import DTypeLike, Parameter
 from ...fluid.framework.dispatch import no_recording
@@ -128,9 +129,10 @@ class Layer(dygraph.Layer):
         return self._convert(dtype)
 
     def to(self, device: Any = None, dtype: DTypeLike = None, blocking: bool | None = None) -> Layer:
-        """`astype`, if a type is given. Eager layers live on the CPU."""
-        if device is not None and "cpu" not in str(device).lower():
-            raise NotImplementedError(f"eager layers run on the CPU, not on {device}")
+        """Moves the parameters and buffers to the device, and converts their floats to the type."""
+        for member in [] if device is None else [*self.parameters(), *self.buffers()]:
+            if isinstance(member, VarBase):
+                member._move_to(get_place(device))
         return self if dtype is None else self._convert(dtype)
 
     def float(self, excluded_layers: Any = None) -> Layer:

@@ -5,17 +5,16 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from .fluid import Executor, core
-from .missing import explain_missing
+from ..fluid import _core, core
+from ..missing import explain_missing
+from . import cuda
 
 CPUPlace, CUDAPlace, is_compiled_with_cuda = core.CPUPlace, core.CUDAPlace, core.is_compiled_with_cuda
-
-_current = "cpu"
 
 
 def get_place(device: Any = None) -> Any:
     """The place for "cpu", "gpu", "gpu:1", a place, or None for the current one."""
-    device = _current if device is None else device
+    device = get_device() if device is None else device
     if not isinstance(device, str):
         return device
     if device.lower() == "cpu":
@@ -26,17 +25,26 @@ def get_place(device: Any = None) -> Any:
 
 
 def set_device(device: str) -> Any:
-    """Chooses the place of executors that are given none, and returns it."""
-    global _current
+    """Chooses the place of eager tensors, and of executors that are given none, and returns it."""
     place = get_place(device)
-    Executor(place)  # Refuses a place that cannot be used.
-    _current = f"gpu:{place.get_device_id()}" if isinstance(place, CUDAPlace) else "cpu"
+    _core.set_eager_place(place)
     return place
 
 
 def get_device() -> str:
     """The current device, as "cpu" or "gpu:N"."""
-    return _current
+    place = _core.eager_place()
+    return f"gpu:{place.gpu_device_id()}" if place.is_gpu_place() else "cpu"
+
+
+def get_available_device() -> list[str]:
+    """The names of the GPUs that can be used."""
+    return [f"gpu:{each}" for each in range(cuda.device_count())]
+
+
+def synchronize(device: Any = None) -> None:
+    """Waits until all work on the device has ended."""
+    _core.synchronize(get_place(device))
 
 
 def _is_compiled_with(device_type: str = "") -> bool:

@@ -1,0 +1,46 @@
+// How a kernel reports bad input. NVRTC compiles this file too.
+#pragma once
+
+#include <cstdint>
+
+#ifdef __CUDACC__
+#define OARLOCK_KERNEL __device__ __forceinline__
+#define OARLOCK_UNROLL(times) _Pragma(OARLOCK_QUOTED(unroll times))
+#define OARLOCK_QUOTED(text) #text
+#else
+#define OARLOCK_KERNEL inline
+#define OARLOCK_UNROLL(times)
+#endif
+
+namespace oarlock::gpu {
+
+// The first thing that one host thread's kernels have found wrong. Until the host has read it, that thread's later
+// kernels do nothing, so none follows a bad index or updates a weight.
+struct Fault {
+  enum Kind : int { kNone, kId, kIndex, kLabel, kDivision };
+
+  OARLOCK_KERNEL void Report(Kind what, int64_t found = 0, int64_t where = 0, int64_t end = 0) {
+#ifdef __CUDACC__
+    if (atomicCAS(&kind, kNone, what) != kNone) return;
+#else
+    if (kind != kNone) return;
+    kind = what;
+#endif
+    value = found;
+    position = where;
+    limit = end;
+  }
+
+  int kind;
+  int64_t value, position, limit;
+};
+
+// The start of every kernel's argument.
+struct KernelHead {
+  OARLOCK_KERNEL bool Stopped() const { return fault != nullptr && fault->kind != Fault::kNone; }
+
+  Fault* fault;  // Null for a kernel that must run all the same.
+  int64_t tasks;
+};
+
+}  // namespace oarlock::gpu

@@ -1,0 +1,7 @@
+file(GLOB mock_sources CONFIGURE_DEPENDS *.cc)
+add_library(oarlock_mock_gpu MODULE EXCLUDE_FROM_ALL ${mock_sources} ${gpu_sources})
+set_target_properties(oarlock_mock_gpu PROPERTIES CXX_VISIBILITY_PRESET hidden UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+set_source_files_properties(${gpu_sources} PROPERTIES UNITY_GROUP gpu)
+target_compile_options(oarlock_mock_gpu PRIVATE -O1 -fno-strict-aliasing)
+target_link_libraries(oarlock_mock_gpu PRIVATE paddle_fluid oarlock_internal)
+target_link_options(oarlock_mock_gpu PRIVATE LINKER:--no-undefined)
