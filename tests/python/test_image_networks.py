@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -57,7 +58,8 @@ class RandomNetwork:
             layers.swish,
             layers.tanh,
             lambda x: layers.prelu(x, "channel", self.numbers(channels)),
-            lambda x: 0.5 - layers.relu(x) * 1.5,
+            lambda x: 0.5 + self.pick(layers.relu, layers.hard_swish, layers.leaky_relu)(x) * self.pick(-1.5, 0.7),
+            lambda x: layers.hard_swish(x) * layers.create_parameter([1], "float32", attr=self.numbers(1)) - 0.2,
         )(x)
 
     def stride(self, level):
@@ -247,6 +249,21 @@ def test_nan_passes_through_activations(activation):
     feed = image(1, 16, 6, 6)
     feed["x"][0, 3, 1, 1] = np.nan
     check_against_plain(start(), [y], feed)
+
+
+def test_clones_on_other_threads_and_sizes(tmp_path):
+    y, executor = small_network(), start()
+    feeds = [image(1 + size % 2, 16, size, 40 - size) for size in range(3, 35, 4)]
+    expected = [executor.run(feed=feed, fetch_list=[y])[0] for feed in feeds]
+    fluid.io.save_inference_model(str(tmp_path), ["x"], [y], executor)
+    predictor = fluid.core.create_paddle_predictor(fluid.core.AnalysisConfig(str(tmp_path)))
+
+    def check(clone):
+        for feed, want in zip(feeds, expected):
+            assert_agree(clone.run([fluid.core.PaddleTensor(feed["x"])])[0].as_ndarray(), want)
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(check, [predictor.clone() for _ in range(3)]))
 
 
 @pytest.mark.parametrize("channels, size, side", [(600, 1, 7), (130, 3, 14), (64, 3, 45), (300, 3, 3)])

@@ -1,10 +1,19 @@
 #include "paddle/plan/images/channel_function.h"
 
+#include <algorithm>
+
 namespace oarlock {
 namespace {
 
 using cpu::Activation;
 using Numbers = std::valarray<float>;
+
+bool IsUniform(const ChannelFunction& f) {
+  const auto uniform = [](const Numbers& all) {
+    return std::all_of(begin(all), end(all), [&](float number) { return number == all[0]; });
+  };
+  return uniform(f.scale) && uniform(f.shift);
+}
 
 class Recognizer {
  public:
@@ -82,7 +91,7 @@ class Recognizer {
     const Term& product = term.operands()[0];
     if (!(factor > 0) || product.code() != Code::kMultiply || !IsX(product.operands()[0])) return {};
     const std::optional<ChannelFunction> gate = Clamped(product.operands()[1]);
-    if (!gate || gate->scale.min() != gate->scale.max() || gate->shift.min() != gate->shift.max()) return {};
+    if (!gate || !IsUniform(*gate)) return {};
     return Activation{Activation::kGated, gate->activation.low * factor, gate->activation.high * factor,
                       gate->scale[0] * factor, gate->shift[0] * factor};
   }
@@ -108,6 +117,20 @@ std::optional<ChannelFunction> AsChannelFunction(const Term& formula,
                                                  const std::vector<cpu::ImageLayer::Operand>& operands,
                                                  int64_t channels) {
   return Recognizer(operands, channels).Recognize(formula);
+}
+
+std::optional<Activation> Composed(const Activation& first, const ChannelFunction& function) {
+  if (first.kind != Activation::kGated || function.activation.kind != Activation::kNone || !IsUniform(function))
+    return {};
+  const float factor = function.scale[0];
+  if (!std::isnormal(first.slope * factor)) return {};
+  const auto [low, high] = std::minmax({first.low * factor, first.high * factor});
+  return Activation{Activation::kGated,
+                    low,
+                    high,
+                    first.slope * factor,
+                    first.offset * factor,
+                    first.shift * factor + function.shift[0]};
 }
 
 }  // namespace oarlock

@@ -19,4 +19,7 @@ std::optional<ChannelFunction> AsChannelFunction(const Term& formula,
                                                  const std::vector<cpu::ImageLayer::Operand>& operands,
                                                  int64_t channels);
 
+// One activation that does what `first` and then the function do, if there is one.
+std::optional<cpu::Activation> Composed(const cpu::Activation& first, const ChannelFunction& function);
+
 }  // namespace oarlock

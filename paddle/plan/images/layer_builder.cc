@@ -252,6 +252,12 @@ bool LayerBuilder::AddChannelFunction(ValueId x, const ChannelFunction& function
     finish(layer.bias, layer.activation);
     return Emit(std::move(layer), result);
   }
+  if (const std::optional<Activation> both =
+          source != nullptr ? Composed(source->activation, function) : std::nullopt) {
+    Layer layer = Take(x);
+    layer.activation = *both;
+    return Emit(std::move(layer), result);
+  }
   Blend blend = BlendOf(x, result, false);
   for (Blend::Addend& addend : blend.addends) scale(addend.scale);
   finish(blend.bias, blend.activation);

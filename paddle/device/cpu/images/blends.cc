@@ -114,7 +114,7 @@ class Blends final : public LayerKernel {
         }
         ActivateAll(part.activation, sums);
         float* to = target + x * step + c;
-        if (pixels >= kPixels && (channels - c >= kWide || channels - c == kGranule)) {
+        if (pixels >= kPixels && std::min(channels - c, kWide) % kGranule == 0) {
           WithStore(channels - c, [&](const auto& store) OARLOCK_INLINE {
             Unroll<kPixels>([&](int i) OARLOCK_INLINE { store(sums[i], to + i * step); });
           });

@@ -219,7 +219,8 @@ class TransposedConvolution final : public LayerKernel {
         across_(std::min(layer.axes[1].stride, shape.width)),
         bias_(Padded(layer.bias)),
         activation_(layer.activation) {
-    const auto& [vertical, horizontal] = layer.axes;
+    const Window& vertical = layer.axes[0];
+    const Window& horizontal = layer.axes[1];
     int64_t size = 0;
     for (int64_t y = 0; y < std::min(down_, shape.height); ++y) {
       for (int64_t x = 0; x < across_; ++x) {

@@ -17,7 +17,7 @@ struct Activation {
   enum Kind : uint8_t {
     kNone,
     kClamp,  // x limited to [low, high].
-    kGated,  // x times (slope x + offset) limited to [low, high].
+    kGated,  // x times (slope x + offset) limited to [low, high], plus shift.
   };
 
   Kind kind = kNone;
@@ -25,6 +25,7 @@ struct Activation {
   float high = std::numeric_limits<float>::infinity();
   float slope = 1;
   float offset = 0;
+  float shift = 0;
 };
 
 // One image of a batch. The network keeps its own images pixel by pixel, and the caller's are channel by channel.

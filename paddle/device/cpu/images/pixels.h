@@ -58,7 +58,8 @@ HWY_INLINE void Activate(const Activation& activation, const Each& each) {
   } else if (activation.kind == Activation::kGated) {
     each([&]<typename V>(V& x) OARLOCK_INLINE {
       const hn::DFromV<V> d;
-      x = x * limit(hn::MulAdd(x, hn::Set(d, activation.slope), hn::Set(d, activation.offset)));
+      const V gate = limit(hn::MulAdd(x, hn::Set(d, activation.slope), hn::Set(d, activation.offset)));
+      x = hn::MulAdd(x, gate, hn::Set(d, activation.shift));
     });
   }
 }
