@@ -47,6 +47,7 @@ class Blends final : public LayerKernel {
     int64_t height = 0;
     std::vector<int32_t> rows;
     std::vector<int64_t> offsets;  // Of each pixel in its row. The last repeats, to fill a tile.
+    bool in_order = false;         // Each pixel is the one in the same column.
     bool uniform = false;          // Every offset is 0.
   };
 
@@ -65,15 +66,39 @@ class Blends final : public LayerKernel {
   Source SourceOf(const Resampled& resampled, const ImageShapes& images) {
     if (resampled.image == kNoImage) return {};
     const ImageShape& own = images[resampled.image];
-    Source source{resampled.image, own.height, resampled.rows, {}, own.width == 1};
+    Source source{resampled.image, own.height, resampled.rows, {}, true, own.width == 1};
     const int64_t own_pitch = PitchOf(own.channels);
     source.offsets.resize(RoundUp(shape.width, kPixels));
     for (int64_t x = 0; x < std::ssize(source.offsets); ++x) {
       source.offsets[x] = resampled.columns[std::min(x, shape.width - 1)] * own_pitch;
+      source.in_order &= x >= shape.width || resampled.columns[x] == x;
     }
     std::vector<Range>& rows = reads.emplace_back(Read{resampled.image}).rows;
     for (const int32_t row : resampled.rows) rows.push_back({row, row + 1});
     return source;
+  }
+
+  // A row times one factor for each channel. Two pixels are a whole number of vectors, so none is half empty.
+  void GateRow(const float* source, const float* gate, const Part& part, float* target) const {
+    const int64_t period = pitch % kWide == 0 ? pitch : 2 * pitch;
+    const int64_t size = shape.width * pitch;
+    for (int64_t first = 0; first < std::min(period, size); first += kWide) {
+      const auto repeated = [&](const float* numbers) OARLOCK_INLINE {
+        const int64_t c = first < pitch ? first : first - pitch;
+#if HWY_TARGET != HWY_SCALAR
+        if (kGranule < kWide && c + kWide > pitch) {
+          const hn::Half<Tag<float>> half;
+          return hn::Combine(Tag<float>(), hn::LoadU(half, numbers), hn::LoadU(half, numbers + c));
+        }
+#endif
+        return Load(numbers + c);
+      };
+      const Vec<float> factor = repeated(gate) * repeated(part.addends[0].scale.data());
+      const Vec<float> bias = repeated(part.bias.data());
+      int64_t i = first;
+      for (; i + kWide <= size; i += period) Store(hn::MulAdd(Load(source + i), factor, bias), target + i);
+      if (i < size) Store(hn::MulAdd(Load(source + i), factor, bias), target + i, size - i);
+    }
   }
 
   void RunRow(const Rows* images, int64_t row, const Part& part) const {
@@ -90,6 +115,11 @@ class Blends final : public LayerKernel {
     const int64_t channels = part.channels.count();
     const int64_t step = pitch;
     float* const target = images[output][row] + part.channels.begin;
+    if (const Addend& only = part.addends[0]; count == 1 && channels == step && parts_.size() == 1 &&
+                                              only.source.in_order && only.gate.uniform &&
+                                              part.activation.kind == Activation::kNone) {
+      return GateRow(starts[0], starts[1], part, target);
+    }
     for (int64_t x = 0; x < shape.width; x += kPixels) {
       const int64_t pixels = shape.width - x;
       for (int64_t c = 0; c < channels; c += kWide) {

@@ -23,7 +23,7 @@ KernelPointer MakeKernel(const ImageLayer& layer, const ImageShapes& images, int
 
 // One image at a time stays in cache best. Small ones go together, so that they share the reading of the weights.
 int64_t ImagesAtOnce(const ImageLayers& description) {
-  constexpr int64_t kCallInFloats = 2048;
+  constexpr int64_t kCallInFloats = 8192;  // A layer costs about as much as that many weights, however few its pixels.
   int64_t weights = 0, elements = 1;
   for (const ImageLayer& layer : description.layers) {
     const ImageShape& shape = description.images[layer.output];

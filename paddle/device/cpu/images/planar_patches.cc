@@ -35,21 +35,25 @@ HWY_INLINE void CopyStrided(const float* from, int64_t stride, int64_t count, fl
 void GatherPlanarPatchesImpl(const PlanarPatches& patches) {
   const auto [planes, channels, axes, y, places, start, step] = patches;
   const auto [vertical, horizontal] = axes;
+  const int64_t plane = vertical.size * horizontal.size;
   for (int64_t column_tap = 0; column_tap < horizontal.taps; ++column_tap) {
     const Range inside = horizontal.Inside(column_tap, places.begin, places.end);
     for (int64_t row_tap = 0; row_tap < vertical.taps; ++row_tap) {
       const int64_t row = vertical.At(y, row_tap);
-      float* to = start + (row_tap * horizontal.taps + column_tap) * channels * step;
-      for (int64_t channel = 0; channel < channels; ++channel, to += step) {
-        if (row < 0 || row >= vertical.size || inside.count() <= 0) {
-          Clear(to, places.count());
-          continue;
+      float* const to = start + (row_tap * horizontal.taps + column_tap) * channels * step;
+      if (row < 0 || row >= vertical.size || inside.count() <= 0) {
+        for (int64_t channel = 0; channel < channels; ++channel) Clear(to + channel * step, places.count());
+        continue;
+      }
+      for (const Range& outside : {Range{places.begin, inside.begin}, Range{inside.end, places.end}}) {
+        for (int64_t x = outside.begin; x < outside.end; ++x) {
+          for (int64_t channel = 0; channel < channels; ++channel) to[channel * step + x - places.begin] = 0;
         }
-        Clear(to, inside.begin - places.begin);
-        CopyStrided(
-            planes + (channel * vertical.size + row) * horizontal.size + horizontal.At(inside.begin, column_tap),
-            horizontal.stride, inside.count(), to + inside.begin - places.begin);
-        Clear(to + inside.end - places.begin, places.end - inside.end);
+      }
+      const float* from = planes + row * horizontal.size + horizontal.At(inside.begin, column_tap);
+      for (int64_t channel = 0; channel < channels; ++channel) {
+        CopyStrided(from + channel * plane, horizontal.stride, inside.count(),
+                    to + channel * step + inside.begin - places.begin);
       }
     }
   }

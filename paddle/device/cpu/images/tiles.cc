@@ -49,8 +49,10 @@ void MultiplyTiles(PanelProduct& panel, int64_t tiles) {
       __builtin_prefetch(reinterpret_cast<const void*>(ahead), 0, 2);  // NOLINT(performance-no-int-to-ptr)
       ahead += ahead_step;
       each([&]<typename D>(D d, auto& sum, int i, int64_t at) OARLOCK_INLINE {
-        const Vec<float> factor = Splat(input[i * input_pitch]);
+        [[maybe_unused]] const Vec<float> factor = Splat(input[i * input_pitch]);
         if constexpr (std::is_same_v<D, Tag<float>>) sum = hn::MulAdd(factor, hn::LoadU(d, weights + at), sum);
+        else if constexpr (kWhole == 0)
+          sum = hn::MulAdd(hn::Set(d, input[i * input_pitch]), hn::LoadU(d, weights + at), sum);
         else sum = hn::MulAdd(FirstGranule(factor), hn::LoadU(d, weights + at), sum);
       });
     }
