@@ -5,6 +5,7 @@
 
 #include <deque>
 
+#include "paddle/device/collective.h"
 #include "paddle/device/gpu/gpu.h"
 #include "paddle/device/gpu/map_form.h"
 #include "paddle/device/threads.h"
@@ -90,6 +91,24 @@ class MockDriver final : public Driver {
     AddCall(call, {call.keys, call.values, call.sorted_keys, call.sorted_values});
   }
 
+  // The team runs it as on the host, and the result arrives only when it is awaited.
+  void Exchange(const Collective& collective, const void* input, void* output) override {
+    const Tensor& model = collective.input != nullptr ? *collective.input : *collective.output;
+    OARLOCK_CHECK(Owns(input, Bytes(model)) && Owns(output, Bytes(*collective.output)),
+                  "an exchange has a bad address");
+    Tensor sent = model, result = *collective.output;
+    void* copy = AllocateDurable(sent);
+    Add([=, bytes = Bytes(sent)] { std::memcpy(copy, input, bytes); });
+    Wait();
+    collective.input != nullptr ? void(AllocateDurable(result)) : void(result = sent);
+    collective.team->Run({collective.team, collective.kind, collective.input != nullptr ? &sent : nullptr, &result,
+                          collective.combine, collective.root});
+    arriving_.emplace_back([=] { std::memcpy(output, result.raw(), Bytes(result)); });
+  }
+  void AwaitExchanges() override {
+    for (Work& work : std::exchange(arriving_, {})) Add(std::move(work));
+  }
+
   std::unique_ptr<Graph> Capture(const Work& issue) override {
     struct Recording final : Graph {
       void Launch() override { driver->pending_.insert(driver->pending_.end(), work.begin(), work.end()); }
@@ -150,7 +169,7 @@ class MockDriver final : public Driver {
   size_t end_ = 0, used_ = 0;
   std::map<const char*, size_t> blocks_;
   std::deque<std::vector<char>> pinned_;
-  std::deque<Work> pending_;
+  std::deque<Work> pending_, arriving_;
   size_t done_ = 0;
   size_t marks_[kMarks] = {};
   std::unordered_map<MapForm, std::unique_ptr<MockEntry>, MapForm::Hash> maps_;

@@ -20,7 +20,7 @@ from paddle.fluid.incubate.fleet.base import role_maker
 from paddle.fluid.incubate.fleet.parameter_server import distribute_transpiler
 
 RANK, RANKS = int(os.environ.get("PADDLE_TRAINER_ID", 0)), int(os.environ.get("PADDLE_TRAINERS_NUM", 1))
-PLACE = fluid.CUDAPlace(0) if os.environ.get("OARLOCK_CUDA_LIBRARY") else fluid.CPUPlace()
+PLACE = paddle.set_device("gpu" if os.environ.get("OARLOCK_TEST_PLACE") == "cuda" else "cpu")
 replication.BUCKET_BYTES = 100
 
 

@@ -3,6 +3,7 @@
 
 #include "paddle/device/cuda/blas.h"
 #include "paddle/device/cuda/convolutions.h"
+#include "paddle/device/cuda/exchange.h"
 #include "paddle/device/cuda/map_compiler.h"
 #include "paddle/device/cuda/radix_sort.h"
 #include "paddle/device/gpu/gpu.h"
@@ -31,7 +32,7 @@ class CudaDriver final : public gpu::Driver {
     OARLOCK_CHECK(capability_ >= 75, "CUDAPlace(", id, ") has compute capability ", major, ".", minor,
                   ", and 7.5 is needed");
     // Were they to wait for the default stream, another library's use of that would break a capture.
-    for (Stream* stream : {&stream_, &side_})
+    for (Stream* stream : {&stream_, &side_, &exchanges_})
       Check(cudaStreamCreateWithFlags(stream->address(), cudaStreamNonBlocking), "make a stream");
     for (Event& event : events_)
       Check(cudaEventCreateWithFlags(event.address(), cudaEventDisableTiming), "make an event");
@@ -60,8 +61,7 @@ class CudaDriver final : public gpu::Driver {
   }
   void CopyBeside(const void* pinned, void* to, size_t bytes) override {
     Check(cudaMemcpyAsync(to, pinned, bytes, cudaMemcpyHostToDevice, side_), "copy");
-    Check(cudaEventRecord(events_[kMarks], side_), "record an event");
-    Check(cudaStreamWaitEvent(stream_, events_[kMarks]), "order its streams");
+    Order(side_, stream_);
   }
   void Mark(int mark) override { Check(cudaEventRecord(events_[mark], stream_), "record an event"); }
   void WaitFor(int mark) override { Check(cudaEventSynchronize(events_[mark]), "finish its work"); }
@@ -92,6 +92,12 @@ class CudaDriver final : public gpu::Driver {
   void Issue(const gpu::ConvolutionCall& call) override { Started(convolutions_).Issue(call); }
   void Issue(const gpu::SortCall& call) override { Sort(call, call.workspace); }
 
+  void Exchange(const Collective& collective, const void* input, void* output) override {
+    Order(stream_, exchanges_);
+    IssueCollective(collective, input, output, exchanges_);
+  }
+  void AwaitExchanges() override { Order(exchanges_, stream_); }
+
   // The calls are issued directly if this fails, which reports any error that is not the capture's own.
   std::unique_ptr<gpu::Graph> Capture(const std::function<void()>& issue) override {
     // The relaxed mode leaves the libraries, and the process's other threads, free to allocate meanwhile.
@@ -117,6 +123,12 @@ class CudaDriver final : public gpu::Driver {
     cudaKernel_t kernel = nullptr;
   };
 
+  // A wait refers to the event as it was last recorded, so one event serves every time.
+  void Order(cudaStream_t earlier, cudaStream_t later) {
+    Check(cudaEventRecord(events_[kMarks], earlier), "record an event");
+    Check(cudaStreamWaitEvent(later, events_[kMarks]), "order its streams");
+  }
+
   // Each library takes a while to start, and some memory.
   template <typename Library>
   Library& Started(std::optional<Library>& library) {
@@ -133,8 +145,8 @@ class CudaDriver final : public gpu::Driver {
 
   int id_;
   int capability_ = 0;
-  Stream stream_, side_;
-  Event events_[kMarks + 1];
+  Stream stream_, side_, exchanges_;
+  Event events_[kMarks + 1];  // The last orders the streams.
   std::optional<Blas> blas_;
   std::optional<Convolutions> convolutions_;
   std::unordered_map<gpu::MapForm, CompiledMap, gpu::MapForm::Hash> maps_;

@@ -8,6 +8,10 @@
 
 #include "paddle/core/types.h"
 
+namespace oarlock {
+struct Collective;
+}
+
 namespace oarlock::gpu {
 
 struct MapForm;
@@ -97,6 +101,9 @@ class Driver {
   virtual void Issue(const ProductCall& call) = 0;
   virtual void Issue(const ConvolutionCall& call) = 0;
   virtual void Issue(const SortCall& call) = 0;
+  // Runs after earlier work, and beside later work until AwaitExchanges. `input` may be `output`.
+  virtual void Exchange(const Collective& collective, const void* input, void* output) = 0;
+  virtual void AwaitExchanges() = 0;
   // Records what the function issues, without running it. Null if that cannot be done.
   virtual std::unique_ptr<Graph> Capture(const std::function<void()>& issue) = 0;
 };

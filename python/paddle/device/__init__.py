@@ -6,6 +6,7 @@ import re
 from typing import Any
 
 from ..fluid import _core, core
+from ..fluid.dygraph.parallel import ParallelEnv
 from ..missing import explain_missing
 from . import cuda
 
@@ -21,7 +22,7 @@ def get_place(device: Any = None) -> Any:
         return CPUPlace()
     if (found := re.fullmatch(r"gpu(?::(\d+))?", device.lower())) is None:
         raise ValueError(f"the device must be 'cpu', 'gpu' or 'gpu:N', not {device!r}")
-    return CUDAPlace(int(found[1] or 0))
+    return CUDAPlace(int(found[1] or ParallelEnv().device_id))
 
 
 def set_device(device: str) -> Any:

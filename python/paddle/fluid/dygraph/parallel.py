@@ -19,7 +19,7 @@ class ParallelEnv:
     def __init__(self) -> None:
         self.rank = self.local_rank = int(os.environ.get("PADDLE_TRAINER_ID", 0))
         self.world_size = self.nranks = int(os.environ.get("PADDLE_TRAINERS_NUM", 1))
-        self.device_id = self.dev_id = int(os.environ.get("FLAGS_selected_gpus", "0").split(",")[0])  # noqa: SIM112
+        self.device_id = self.dev_id = int(os.environ.get("FLAGS_selected_gpus", "").split(",")[0] or 0)  # noqa: SIM112
         self.current_endpoint = os.environ.get("PADDLE_CURRENT_ENDPOINT", "")
         self.trainer_endpoints = os.environ.get("PADDLE_TRAINER_ENDPOINTS", "").split(",")
         self.nrings = 1

@@ -23,15 +23,14 @@ def cpu_places(device_count: int | None = None) -> list[Any]:
 
 
 def cuda_places(device_ids: Sequence[int] | None = None) -> list[Any]:
-    """Those GPUs, or else the ones that the environment variable FLAGS_selected_gpus lists, or else the first.
-
-    Scripts make one batch for each place, and a program runs on one GPU.
-    """
+    """Those GPUs, or else the ones that the environment variable FLAGS_selected_gpus lists, or else all."""
     if device_ids is None:
-        device_ids = [int(each) for each in (os.environ.get("FLAGS_selected_gpus") or "0").split(",")]  # noqa: SIM112
+        selected = os.environ.get("FLAGS_selected_gpus")  # noqa: SIM112
+        device_ids = [*map(int, selected.split(","))] if selected else range(core.get_cuda_device_count() or 1)
     places = [core.CUDAPlace(each) for each in ([device_ids] if isinstance(device_ids, int) else device_ids)]
     for place in places:
-        _core.synchronize(place)  # Refuses a place that cannot be used.
+        if not 0 <= place.get_device_id() < core.get_cuda_device_count():
+            _core.synchronize(place)  # Says why it cannot be used.
     return places
 
 
