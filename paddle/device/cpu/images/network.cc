@@ -21,6 +21,28 @@ KernelPointer MakeKernel(const ImageLayer& layer, const ImageShapes& images, int
   return winograd ? std::move(winograd) : MakeConvolution(layer, images);
 }
 
+// A blend that one layer reads moves to just before it, where the two can form a stage.
+std::vector<KernelPointer> MakeKernels(const ImageLayers& description, int64_t batch) {
+  std::vector<KernelPointer> made, ordered, waiting(description.images.size());
+  std::vector<int> readers(description.images.size());
+  for (const ImageLayer& layer : description.layers) {
+    made.push_back(MakeKernel(layer, description.images, batch));
+    for (const LayerKernel::Read& read : made.back()->reads) ++readers[read.image];
+  }
+  const auto place = [&](const auto& again, KernelPointer kernel) -> void {
+    for (const LayerKernel::Read& read : kernel->reads) {
+      if (waiting[read.image]) again(again, std::move(waiting[read.image]));
+    }
+    ordered.push_back(std::move(kernel));
+  };
+  for (size_t i = 0; i < made.size(); ++i) {
+    const ImageLayer& layer = description.layers[i];
+    if (layer.kind == ImageLayer::kBlends && readers[layer.output] == 1) waiting[layer.output] = std::move(made[i]);
+    else place(place, std::move(made[i]));
+  }
+  return ordered;
+}
+
 // One image at a time stays in cache best. Small ones go together, so that they share the reading of the weights.
 int64_t ImagesAtOnce(const ImageLayers& description) {
   constexpr int64_t kCallInFloats = 8192;  // A layer costs about as much as that many weights, however few its pixels.
@@ -40,7 +62,7 @@ ImageNetwork::ImageNetwork(const ImageLayers& description, int64_t batch, int th
       batch_(batch),
       threads_(threads),
       at_once_(std::min(ImagesAtOnce(description), DivideUp(batch, threads))) {
-  for (const ImageLayer& layer : description.layers) layers_.push_back(MakeKernel(layer, images_, at_once_));
+  layers_ = MakeKernels(description, at_once_);
   const int64_t rest = batch % threads;
   dealt_ = batch - rest;
   if (batch > 1 || threads == 1) alone_.emplace(images_, layers_, at_once_, 1);

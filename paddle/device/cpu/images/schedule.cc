@@ -57,7 +57,7 @@ Range Schedule::RowsOf(const Stage& stage, int64_t count, Share share) const {
   return {grains.begin * last.grain, std::min(rows, grains.end * last.grain)};
 }
 
-// Chooses the threads and the band. False if not even the least band fits the cache.
+// Chooses the threads and the band. False if even the least band is far too large for the cache.
 bool Schedule::Estimate(Stage& stage) const {
   const int length = stage.last - stage.first + 1;
   const KernelPointer* layers = &layers_[stage.first];
@@ -90,7 +90,11 @@ bool Schedule::Estimate(Stage& stage) const {
     int64_t held = weights;
     for (int i = 0; i < length - 1; ++i) held += needs[i].count() * RowSize(stage.first + i) * kFloatBytes;
     if (held <= kCacheBytes) break;
-    if (stage.band == grain) return false;
+    if (stage.band > grain) continue;
+    // The next level of cache is still much nearer than a whole image would be.
+    if (held > 2 * kCacheBytes) return false;
+    stage.cycles += DivideUp(rows.count(), stage.band) * (held - kCacheBytes) / 16;
+    break;
   }
   stage.cycles += DivideUp(rows.count(), stage.band) * (length * kCallCycles + weights / 64);
   return true;
