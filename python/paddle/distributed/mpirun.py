@@ -16,7 +16,7 @@ from . import rank
 ONE_HOST = {"pml": "ob1", "btl": "self,vader", "btl_vader_single_copy_mechanism": "none"}
 # A host that falls silent is given up after 5 + 3 * 4 seconds.
 _SEVERAL_HOSTS = {"oob_tcp_keepalive_time": "5", "oob_tcp_keepalive_intvl": "4", "oob_tcp_keepalive_probes": "3"}
-_PASSED_ON = ("PADDLE_", "FLAGS_", "OARLOCK_", "PYTHON", "OMP_", "NCCL_", "CUDA_", "CPU_NUM", "LD_LIBRARY_PATH")
+_PASSED_ON = ("PADDLE_", "FLAGS_", "OARLOCK_", "PYTHON", "OMP_", "NCCL_", "CUDA_", "CPU_NUM", "PATH", "LD_LIBRARY")
 
 
 def is_local(host: str) -> bool:
