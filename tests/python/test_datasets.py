@@ -7,6 +7,7 @@ import re
 import subprocess
 import sys
 import threading
+import zipfile
 
 import numpy as np
 import pytest
@@ -198,3 +199,81 @@ def test_wmt16(serve):
     assert list(wmt16.validation(3, -1)()) == [([0, 2, 1], [0, 6], [6, 1])]
     with pytest.raises(ValueError, match="'en' or 'de'"):
         wmt16.train(5, 5, "fr")
+
+
+def test_images_are_resized_cropped_and_centred(tmp_path):
+    cv2 = pytest.importorskip("cv2")
+    pixels = np.random.randint(0, 255, (20, 30, 3), "uint8")
+    cv2.imwrite(str(tmp_path / "a.png"), pixels)
+    got = dataset.image.load_and_transform(tmp_path / "a.png", 20, 10, False, mean=[1, 2, 3])
+    close(got, (pixels[5:15, 10:20] - [1, 2, 3]).transpose(2, 0, 1))
+    assert dataset.image.resize_short(pixels, 7).shape == (7, 10, 3)
+    rows = {tuple(dataset.image.simple_transform(np.uint8([[0, 1, 2]] * 2), 2, 2, True, False)[0]) for _ in range(40)}
+    assert rows == {(0, 1), (1, 0), (1, 2), (2, 1)}
+    (tmp_path / "b.png").write_text("text")
+    with pytest.raises(ValueError, match="b.png: the bytes are no image"):
+        dataset.image.load_image(tmp_path / "b.png")
+
+
+def test_an_archive_of_images_becomes_batches(tmp_path):
+    (tmp_path / "all.tgz").write_bytes(files.tar({"a": "1", "b": "2", "c": "3", "d": "4"}))
+    listing = dataset.image.batch_images_from_tar(str(tmp_path / "all.tgz"), "train", {"a": 7, "c": 8, "d": 9}, 2)
+    batches = [pickle.loads(pathlib.Path(path).read_bytes()) for path in pathlib.Path(listing).read_text().split()]
+    assert batches == [{"data": [b"1", b"3"], "label": [7, 8]}, {"data": [b"4"], "label": [9]}]
+
+
+def test_flowers(serve, tmp_path):
+    cv2, matlab = pytest.importorskip("cv2"), pytest.importorskip("scipy.io")
+    matlab.savemat(tmp_path / "both.mat", {"labels": [[7, 8, 9]], "tstid": [[1, 3]], "trnid": [[2]]})
+    black, matrices = (
+        cv2.imencode(".jpg", np.zeros((8, 9, 3), "uint8"))[1].tobytes(),
+        (tmp_path / "both.mat").read_bytes(),
+    )
+    images = files.tar({f"jpg/image_{number:05}.jpg": black for number in (3, 1, 2)})
+    flowers = serve(dataset.flowers, DATA_URL=images, LABEL_URL=matrices, SETID_URL=matrices)
+    assert [label for _, label in flowers.train()()] == [8, 6]
+    samples = flowers.test(use_xmap=False, cycle=True)()
+    for pixels, label in (next(samples), next(samples)):
+        close(pixels.reshape(3, 224 * 224)[:, 0], [-103.94, -116.78, -123.68])
+        assert label == 7
+
+
+def test_voc2012(serve, tmp_path):
+    image, voc = pytest.importorskip("PIL.Image"), dataset.voc2012
+    image.new("RGB", (3, 2)).save(tmp_path / "a.jpg")
+    classes = image.new("P", (3, 2), 5)
+    classes.putpalette(range(90))
+    classes.save(tmp_path / "a.png")
+    members = {path.format("a"): (tmp_path / f"a{path[-4:]}").read_bytes() for path in (voc.DATA_FILE, voc.LABEL_FILE)}
+    serve(voc, VOC_URL=files.tar({voc.SET_FILE.format("val"): "a\n", **members}))
+    ((pixels, labels),) = voc.val()()
+    assert pixels.shape == (2, 3, 3) and labels.tolist() == [[5] * 3] * 2
+
+
+def test_sentiment(serve, tmp_path, monkeypatch):
+    with zipfile.ZipFile(tmp_path / "reviews.zip", "w") as archive:
+        for name, text in {"neg/b": "bad", "neg/a": "Bad film...", "pos/a": "film", "pos/b": "bad?"}.items():
+            archive.writestr(f"movie_reviews/{name}.txt", text)
+    sentiment = serve(dataset.sentiment, URL=(tmp_path / "reviews.zip").read_bytes())
+    monkeypatch.setattr(sentiment, "NUM_TRAINING_INSTANCES", 3)
+    assert sentiment.get_word_dict() == [("bad", 0), ("film", 1), ("...", 2), ("?", 3)]
+    assert list(sentiment.train()) == [([0, 1, 2], 0), ([1], 1), ([0], 0)] and list(sentiment.test()) == [([0, 3], 1)]
+
+
+def test_mq2007(tmp_path):
+    (tmp_path / "MQ2007").mkdir()
+    (tmp_path / "MQ2007/a").write_text("0 qid:1 1:.1 #x\n2 qid:1 1:.2\n0 qid:1 1:.3\n0 qid:2 1:.4\n")
+
+    def read(format):
+        return list(dataset.mq2007.train(filepath="a", format=format))
+
+    assert [(better[0], worse[0]) for _, better, worse in read("pairwise")] == [(0.2, 0.1), (0.2, 0.3)]
+    assert [score for score, _ in read("pointwise")] == [2, 0, 0]
+    ((scores, features),) = read("listwise")
+    assert scores.tolist() == [[2], [0], [0]] and features.shape == (3, 46) and (features[:, 1:] == -1).all()
+
+
+def test_a_dataset_is_split_between_trainers(tmp_path):
+    common.split(lambda: range(7), 2, str(tmp_path / "%d.part"))
+    shares = [list(common.cluster_files_reader(str(tmp_path / "*.part"), 2, rank)()) for rank in range(2)]
+    assert shares == [[0, 1, 4, 5], [2, 3, 6]]

@@ -4,6 +4,7 @@ import importlib
 from types import ModuleType
 
 __all__ = ["cifar", "common", "conll05", "imdb", "imikolov", "mnist", "movielens", "uci_housing", "wmt14", "wmt16"]
+__all__ += ["flowers", "image", "mq2007", "sentiment", "voc2012"]
 
 
 def __getattr__(name: str) -> ModuleType:

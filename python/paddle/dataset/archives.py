@@ -21,3 +21,20 @@ def lines(path: str, name: str) -> Iterator[bytes]:
         yield from file
         return
     raise ValueError(f"{path} holds no file {name}")
+
+
+def repeated(one_pass: Callable[[], Iterator[Any]], cycle: bool, if_empty: str) -> Callable[[], Iterator[Any]]:
+    """A reader of one pass or, with `cycle`, of endless ones. An empty pass is an error with that message."""
+
+    def samples() -> Iterator[Any]:
+        while True:
+            is_empty = True
+            for sample in one_pass():
+                is_empty = False
+                yield sample
+            if is_empty:
+                raise ValueError(if_empty)
+            if not cycle:
+                return
+
+    return samples

@@ -24,19 +24,12 @@ def reader_creator(filename: str, sub_name: str, cycle: bool = False) -> Reader:
     """A reader of the archive's files whose names contain `sub_name`; an endless one with `cycle`."""
 
     def samples() -> Iterator[tuple[np.ndarray, int]]:
-        while True:
-            count = 0
-            for name, file in archives.members(filename, lambda name: sub_name in name):
-                part = {to_text(key): value for key, value in safe_loads(file.read(), f"{name} in {filename}").items()}
-                for image, label in zip(part["data"], part["labels" if "labels" in part else "fine_labels"]):
-                    count += 1
-                    yield image.astype("float32") / 255, int(label)
-            if count == 0:
-                raise ValueError(f"{filename} holds no images in files named like {sub_name}")
-            if not cycle:
-                return
+        for name, file in archives.members(filename, lambda name: sub_name in name):
+            part = {to_text(key): value for key, value in safe_loads(file.read(), f"{name} in {filename}").items()}
+            for image, label in zip(part["data"], part["labels" if "labels" in part else "fine_labels"]):
+                yield image.astype("float32") / 255, int(label)
 
-    return samples
+    return archives.repeated(samples, cycle, f"{filename} holds no images in files named like {sub_name}")
 
 
 def train10(cycle: bool = False) -> Reader:

@@ -1,19 +1,26 @@
-"""The cache of downloads."""
+"""The cache of downloads, and datasets in parts."""
 
 from __future__ import annotations
 
 import contextlib
+import glob
 import hashlib
 import http.client
+import itertools
 import os
+import pickle
 import sys
 import time
 import urllib.error
 import urllib.request
 import uuid
-from typing import BinaryIO
+from collections.abc import Callable, Iterator
+from typing import Any, BinaryIO
 
-__all__ = ["DATA_HOME", "download", "md5file"]
+from ..fluid.io.pickles import safe_loads
+from ..reader.prefetch import Reader
+
+__all__ = ["DATA_HOME", "cluster_files_reader", "download", "md5file", "split"]
 
 DATA_HOME = os.path.expanduser("~/.cache/paddle/dataset")
 
@@ -102,3 +109,31 @@ def download(url: str, module_name: str, md5sum: str | None, save_name: str | No
         + (f"; its MD5 must be {md5sum}" if md5sum else "")
         + (", and the file that is there has another" if exists else "")
     )
+
+
+def split(
+    reader: Reader, line_count: int, suffix: str = "%05d.pickle", dumper: Callable[[Any, BinaryIO], Any] = pickle.dump
+) -> None:
+    """Writes the samples as lists of `line_count`, each to the file `suffix % number`."""
+    if line_count < 1:
+        raise ValueError(f"line_count must be positive, not {line_count}")
+    samples = iter(reader())
+    for number, part in enumerate(iter(lambda: list(itertools.islice(samples, line_count)), [])):
+        with open(suffix % number, "wb") as file:
+            dumper(part, file)
+
+
+def cluster_files_reader(
+    files_pattern: str, trainer_count: int, trainer_id: int, loader: Callable[[BinaryIO], Any] | None = None
+) -> Reader:
+    """A reader of one trainer's share of what `split` wrote. Without a loader, only arrays and plain containers load."""
+
+    def samples() -> Iterator[Any]:
+        paths = sorted(glob.glob(files_pattern))
+        if not paths:
+            raise FileNotFoundError(f"no file matches {files_pattern}")
+        for path in paths[trainer_id::trainer_count]:
+            with open(path, "rb") as file:
+                yield from safe_loads(file, path) if loader is None else loader(file)
+
+    return samples
