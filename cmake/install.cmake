@@ -22,6 +22,7 @@ endif()
 
 if(SKBUILD)
   install(TARGETS _core oarlock_loopback LIBRARY DESTINATION paddle/fluid)
+  install(FILES $<TARGET_FILE_DIR:_core>/framework.binpb DESTINATION paddle/fluid)
   return()
 endif()
 

@@ -47,6 +47,10 @@ if(OARLOCK_PYTHON)
   set_target_properties(_core PROPERTIES INSTALL_RPATH "$ORIGIN/../lib")
   add_library(oarlock_loopback MODULE launcher/loopback.cc)
   add_dependencies(_core oarlock_loopback)
+  # From this, framework_pb2 makes its classes with whichever protobuf Python has.
+  add_custom_command(TARGET _core POST_BUILD
+    COMMAND protobuf::protoc --descriptor_set_out=$<TARGET_FILE_DIR:_core>/framework.binpb -I${PROJECT_SOURCE_DIR}
+            ${PROJECT_SOURCE_DIR}/proto/framework.proto)
   if(NOT SKBUILD)
     # Beside the Python sources, so that a checkout can be imported as it is.
     set_target_properties(_core oarlock_loopback PROPERTIES

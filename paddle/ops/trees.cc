@@ -1,6 +1,10 @@
 // Ops on trees, whose nodes are numbered from 1; 0 is padding.
+#include <numeric>
+#include <unordered_map>
+
 #include "paddle/ops/losses.h"
 #include "paddle/ops/ragged.h"
+#include "paddle/ops/random.h"
 #include "paddle/ops/selection.h"
 
 namespace oarlock {
@@ -56,6 +60,91 @@ class Children final : public Op {
   DType type_ = TypeAttr("dtype", DType::INT32);
   Expression if_parent_ = Select(Max(Not(Term::Input(1)), Not(Term::Input(2))), 0, Term::Input(0));
   Expression is_set_ = Not(Not(Term::Input(0)));
+};
+
+// Row n of Travel holds leaf n's ancestor in each layer. Layer lists all nodes, and layer_offset_lod cuts it into
+// layers.
+class Sampler final : public Op {
+ public:
+  using Op::Op;
+
+  void Infer(Context& c) const override {
+    OARLOCK_CHECK(offsets_.size() == counts_.size() + 1 && offsets_[0] == 0,
+                  "layer_offset_lod must start at 0, and have one more entry than neg_samples_num_list");
+    for (size_t i = 0; i < counts_.size(); ++i) {
+      OARLOCK_CHECK(counts_[i] >= 0 && counts_[i] < int64_t{offsets_[i + 1]} - offsets_[i], "layer ", i,
+                    " has too few nodes for ", counts_[i], " negative samples");
+    }
+    c.CheckRankAtLeast(x_, 1);
+    c.CheckRank(paths_, 2);
+    c.CheckShape(paths_, {c[paths_].dims()[0], std::ssize(counts_)});
+    c.CheckShape(nodes_, {offsets_.back(), 1});
+    const int64_t width = std::accumulate(counts_.begin(), counts_.end(), positive_ ? std::ssize(counts_) : 0);
+    for (const Output output : {out_, labels_, mask_}) c.Shape(output, type_, {Extent(c[x_].dims()), width});
+  }
+
+  void Compute(Context& c) const override {
+    const Tensor& leaves = c.device().OnHost(c[x_]);
+    const Tensor& paths = c.device().OnHost(c[paths_]);
+    const Tensor& nodes = c.device().OnHost(c[nodes_]);
+    const uint64_t key = keys_.Next(seed_);
+    std::vector<int64_t> samples;
+    std::vector<int64_t> labels;
+    std::vector<int64_t> mask;
+    for (int64_t row = 0; row < leaves.numel(); ++row) {
+      const int64_t leaf = Id(leaves, row);
+      OARLOCK_CHECK(leaf >= 0 && leaf < paths.dims()[0], "the leaf ", leaf, " is outside the range 0 to ",
+                    paths.dims()[0] - 1);
+      for (int64_t layer = 0; layer < std::ssize(counts_); ++layer) {
+        const int64_t ancestor = Id(paths, leaf * std::ssize(counts_) + layer);
+        if (positive_) {
+          samples.push_back(ancestor);
+          labels.push_back(ancestor != 0 ? 1 : 0);
+        }
+        const size_t end = samples.size() + counts_[layer];
+        if (ancestor != 0) DrawOthers(nodes, layer, ancestor, RandomBits(key, std::ssize(samples)), samples);
+        samples.resize(end);
+        labels.resize(end);
+        mask.resize(end, ancestor != 0 ? 1 : 0);
+      }
+    }
+    UploadIntegers(c, samples, c[out_]);
+    UploadIntegers(c, labels, c[labels_]);
+    UploadIntegers(c, mask, c[mask_]);
+  }
+
+ private:
+  // The tables are large, and a run reads little of them.
+  static int64_t Id(const Tensor& ids, int64_t at) {
+    return ids.type() == DType::INT32 ? ids.data<int32_t>()[at] : ids.data<int64_t>()[at];
+  }
+
+  // The start of a Fisher-Yates shuffle of the layer, which stores only the places that it has changed.
+  void DrawOthers(const Tensor& nodes, int64_t layer, int64_t ancestor, uint64_t key, std::vector<int64_t>& out) const {
+    std::unordered_map<int64_t, int64_t> moved;
+    const auto place = [&](int64_t at) { return moved.contains(at) ? moved[at] : at; };
+    int64_t left = offsets_[layer + 1] - offsets_[layer];
+    for (const size_t end = out.size() + counts_[layer]; out.size() < end; --left) {
+      OARLOCK_CHECK(left > 0, "layer ", layer, " has too few nodes other than ", ancestor);
+      const auto drawn = static_cast<int64_t>(RandomBits(key, left) % left);
+      const int64_t node = Id(nodes, offsets_[layer] + place(drawn));
+      moved[drawn] = place(left - 1);
+      if (node != ancestor) out.push_back(node);
+    }
+  }
+
+  Input x_ = In("X", kIndices);
+  Input paths_ = In("Travel", kIndices);
+  Input nodes_ = In("Layer", kIndices);
+  Output out_ = Out("Out");
+  Output labels_ = Out("Labels");
+  Output mask_ = Out("Mask");
+  std::vector<int> counts_ = Required<std::vector<int>>("neg_samples_num_list");
+  std::vector<int> offsets_ = Required<std::vector<int>>("layer_offset_lod");
+  bool positive_ = Attr("output_positive", true);
+  int seed_ = Attr("seed", 0);
+  DType type_ = TypeAttr("dtype", DType::INT32);
+  RandomKeys keys_{*this};
 };
 
 // Tree-based convolution (Mou et al., 2016). A node's patch sums the features of the nodes less than max_depth below
@@ -235,6 +324,7 @@ class TreeConvGradient final : public TreePatches {
 
 OARLOCK_REGISTER_OPS {
   Register<Children>("tdm_child", "The children of each node of X, and which of them are leaves.");
+  Register<Sampler>("tdm_sampler", "For each leaf and layer, the leaf's ancestor and other nodes drawn at random.");
   Register<TreeConv>("tree_conv", "A convolution over each node of a tree and the nodes just below it.");
   Register<TreeConvGradient>("tree_conv_grad", "The gradients of the nodes' features and of the filter.");
 }

@@ -126,7 +126,7 @@ def split(
 def cluster_files_reader(
     files_pattern: str, trainer_count: int, trainer_id: int, loader: Callable[[BinaryIO], Any] | None = None
 ) -> Reader:
-    """A reader of one trainer's share of what `split` wrote. Without a loader, only arrays and plain containers load."""
+    """A reader of one trainer's share of what `split` wrote. By default, only arrays and plain containers load."""
 
     def samples() -> Iterator[Any]:
         paths = sorted(glob.glob(files_pattern))

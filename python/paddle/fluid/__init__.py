@@ -36,12 +36,34 @@ from . import (
 )
 from .backward import gradients
 from .compiler import BuildStrategy, CompiledProgram, ExecutionStrategy, ParallelExecutor
-from .core import CPUPlace, CUDAPinnedPlace, CUDAPlace, LoDTensor, LoDTensorArray, Scope, Tensor
+from .core import (
+    CPUPlace,
+    CUDAPinnedPlace,
+    CUDAPlace,
+    LoDTensor,
+    LoDTensorArray,
+    Scope,
+    Tensor,
+    XPUPlace,
+    is_compiled_with_xpu,
+)
+from .data import data
+from .data_feed_desc import DataFeedDesc
 from .data_feeder import DataFeeder
 from .dataset import DatasetFactory, InMemoryDataset, QueueDataset
-from .dygraph import disable_dygraph, enable_dygraph, load_dygraph, save_dygraph
+from .dygraph import (
+    Layer,
+    disable_dygraph,
+    disable_imperative,
+    enable_dygraph,
+    enable_imperative,
+    load_dygraph,
+    save_dygraph,
+)
+from .dygraph.nn import *
 from .executor import Executor, global_scope, scope_guard
 from .framework import (
+    ComplexVariable,
     Program,
     Variable,
     cpu_places,
@@ -59,7 +81,7 @@ from .framework import (
     require_version,
     set_flags,
 )
-from .input import data, embedding, one_hot
+from .input import embedding, one_hot
 from .io import load, load_program_state, save, set_program_state
 from .lod_tensor import create_lod_tensor, create_random_int_lodtensor
 from .param_attr import ParamAttr, WeightNormParamAttr

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from . import _core
-from .framework import OpRole, Variable, as_list
+from .framework import Block, OpRole, Variable, as_list, grad_var_name
 
 
 def _names(variables: Iterable[Variable | str] | None) -> list[str]:
@@ -37,6 +37,23 @@ def _append_gradients(
     return {source: block.var(gradient) for source, gradient in found.items()}
 
 
+def _append_again(block: Block, first: int, callbacks: Sequence[Callable[..., Any]]) -> None:
+    """Takes the ops from `first` on away, and puts them back one by one with the callbacks in between."""
+    copy = block.program.clone().block(block.idx)
+    context: dict[str, Any] = {grad_var_name(name): name for name in block.vars if block.has_var(grad_var_name(name))}
+    while len(block.ops) > first:
+        block._remove_op(-1)
+    for op in copy.ops[first:]:
+        context["__current_op_desc__"] = desc = block.desc._insert_op(block.desc.op_size())
+        desc.copy_from(op.desc)
+        for name in (name for name in op.attr_names if op.attr_type(name) == _core.AttrType.BLOCK):
+            desc.set_block_attr(name, block.program.block(op._block_attr_id(name)).desc)
+        block._sync_with_cpp()
+        for callback in callbacks:
+            callback(block=block, context=context)
+    block._sync_with_cpp()
+
+
 def append_backward(
     loss: Variable,
     parameter_list: Sequence[Variable | str] | None = None,
@@ -46,16 +63,18 @@ def append_backward(
 ) -> list[tuple[Variable, Variable]]:
     """Returns each trainable parameter that the loss depends on, with its gradient.
 
+    Each of `callbacks` is called with the block and a dict after each backward op, and may append ops of its own.
     `checkpoints` would only save memory; every forward value that a gradient needs is kept.
     """
-    if callbacks:
-        raise NotImplementedError("append_backward takes no callbacks; a variable's error_clip applies without one")
     program = loss.block.program
+    last_forward = program.current_block().ops[-1:]
     if parameter_list is None:
         parameter_list = [parameter for parameter in program.all_parameters() if parameter.trainable]
     names = _names(parameter_list)
     parameters = [program.global_block().var(name) for name in names]
     found = _append_gradients([loss], [None], names, no_grad_set, allow_sparse=True)
+    if callbacks:
+        _append_again(program.current_block(), last_forward[0].idx + 1 if last_forward else 0, callbacks)
     if loss.op is not None:
         loss.op._set_attr("op_role", OpRole.Forward | OpRole.Loss)
     pairs = [(parameter, found[parameter.name]) for parameter in parameters if parameter.name in found]

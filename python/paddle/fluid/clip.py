@@ -26,6 +26,10 @@ class ErrorClipByValue:
         self.min, self.max = _limits(max, min)
 
 
+def error_clip_callback(block: Any, context: Any) -> None:
+    """A callback for `append_backward` with nothing left to do: a variable's `error_clip` applies without it."""
+
+
 class GradientClipBase:
     """Called with (parameter, gradient) pairs, it returns them with clipped gradients."""
 

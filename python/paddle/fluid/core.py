@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import enum
+import importlib
+from typing import Any
 
+from ..missing import missing_name, needs_baidu
 from ._core import (
     AnalysisConfig,
     AnalysisPredictor,
@@ -82,3 +85,24 @@ def is_compiled_with_cuda() -> bool:
 
 def grad_var_suffix() -> str:
     return "@GRAD"
+
+
+def is_compiled_with_xpu() -> bool:
+    return False
+
+
+def is_compiled_with_mkldnn() -> bool:
+    return False
+
+
+XPUPlace = needs_baidu("XPUPlace", "Baidu's Kunlun XPU")
+BoxPS = needs_baidu("BoxPS", "Baidu's BoxPS servers")
+
+
+def __getattr__(name: str) -> Any:
+    """What is built on top of this module."""
+    if name == "ops":
+        return importlib.import_module(".core_ops", __package__)
+    if name in ("VarBase", "BackwardStrategy"):
+        return getattr(importlib.import_module(".dygraph.base", __package__), name)
+    raise missing_name(__name__, name)

@@ -1,21 +1,13 @@
-"""Inputs and embeddings whose shapes are taken as they are given."""
+"""Embeddings and one-hot rows of ids whose shapes are taken as they are given."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from typing import Any
 
-from .framework import DTypeLike, Variable, default_main_program
+from .framework import DTypeLike, Variable
 from .layers.dense import look_up
 from .layers.indexing import encode_one_hot
-
-
-def data(name: str, shape: Sequence[int | None], dtype: DTypeLike = "float32", lod_level: int = 0) -> Variable:
-    """Declares a feed. None or -1 stands for a size that may vary; the others are checked."""
-    block = default_main_program().global_block()
-    return block.create_var(
-        name=name, shape=shape, dtype=dtype, lod_level=lod_level, stop_gradient=True, is_data=True, need_check_feed=True
-    )
 
 
 def embedding(

@@ -3,9 +3,9 @@
 import numpy as np
 
 from . import core, layers, optimizer, unique_name
+from .data import data
 from .executor import Executor
 from .framework import Program, program_guard
-from .input import data
 
 __all__ = ["run_check"]
 

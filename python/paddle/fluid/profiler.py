@@ -8,7 +8,7 @@ import os
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from . import _core
 
@@ -141,3 +141,21 @@ def profiler(
         yield
     finally:
         stop_profiler(sorted_key, profile_path)
+
+
+@contextlib.contextmanager
+def cuda_profiler(
+    output_file: str | os.PathLike[str], output_mode: str | None = None, config: Any = None
+) -> Iterator[None]:
+    """Writes the times of the ops inside the block to a file, as "csv" or "kvp". `config` named nvprof's counters."""
+    _check_choice("output_mode", output_mode, (None, "csv", "kvp"))
+    start_profiler("All")
+    try:
+        yield
+    finally:
+        rows = take_profile().rows("op")
+        if output_mode == "kvp":
+            lines = [" ".join(f"{key}=[ {value} ]" for key, value in row._asdict().items()) for row in rows]
+        else:
+            lines = [",".join(map(str, row)) for row in [Row._fields, *rows]]
+        Path(output_file).write_text("".join(f"{line}\n" for line in lines))

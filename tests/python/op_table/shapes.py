@@ -7,6 +7,7 @@ TESTED_IN_PROGRAMS = ["tensor_array_to_tensor", "cut_into_array", "slice_array_g
 TESTED_IN_PROGRAMS += [
     "sampling_id",
     "shuffle_batch",
+    "tdm_sampler",
     "random_crop",
     "randint",
     "randperm",

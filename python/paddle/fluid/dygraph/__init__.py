@@ -1,8 +1,10 @@
 """Fluid's eager mode."""
 
 from ...missing import explain_missing
+from .. import dygraph_utils
 from .base import (
     BackwardStrategy,
+    _switch_tracer_mode_guard_,
     disable_dygraph,
     disable_imperative,
     enable_dygraph,

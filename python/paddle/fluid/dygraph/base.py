@@ -6,8 +6,10 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from .. import _core, core
-from ..framework import DTypeLike, Variable, mode
+from ..framework import ComplexVariable, DTypeLike, Variable, mode
 from ..framework.eager import VarBase, grad, no_grad
 
 __all__ = ["disable_dygraph", "enable_dygraph", "enabled", "grad", "guard", "no_grad", "to_variable"]
@@ -46,8 +48,26 @@ def guard(place: Any = None) -> Iterator[None]:
         _core.set_eager_place(outside)
 
 
+@contextlib.contextmanager
+def _switch_tracer_mode_guard_(is_train: bool = True) -> Iterator[None]:
+    """Turns gradients on or off, and with them the dropout that is outside any layer."""
+    recorded, token = _core.enable_gradients(is_train), mode.training.set(is_train)
+    try:
+        yield
+    finally:
+        mode.training.reset(token)
+        _core.enable_gradients(recorded)
+
+
 def to_variable(value: Any, name: str | None = None, zero_copy: bool | None = None, dtype: DTypeLike = None) -> Any:
     """An eager tensor with a copy of the array, or with `zero_copy`, with the array's own memory."""
+    if isinstance(value, ComplexVariable):
+        return value
+    if isinstance(value, np.ndarray) and value.dtype.kind == "c":
+        value = value.astype(dtype or value.dtype)
+        return ComplexVariable(
+            *(VarBase(getattr(value, part), name=name and f"{name}.{part}") for part in ("real", "imag"))
+        )
     if isinstance(value, Variable):
         tensor: Any = value
     elif zero_copy and not isinstance(value, core.LoDTensor):

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from .. import unique_name
-from ..framework import DTypeLike, Parameter, Variable, convert_dtype, mode
+from ..framework import DTypeLike, Parameter, Variable, VarType, convert_dtype, mode
 from ..framework.eager import HookHandle, ParamBase, VarBase
 from .layer_object_helper import LayerObjectHelper
 
@@ -163,11 +163,17 @@ class Layer:
         )
 
     def create_variable(
-        self, name: str | None = None, persistable: bool | None = None, dtype: DTypeLike = None
+        self,
+        name: str | None = None,
+        persistable: bool | None = None,
+        dtype: DTypeLike = None,
+        type: Any = VarType.LOD_TENSOR,
     ) -> Variable:
         full = f"{self._full_name}.{name or unique_name.generate('_generated_var')}"
         if mode.eager is False:
-            return self._helper.create_variable(name=full, persistable=persistable, dtype=dtype)
+            return self._helper.create_variable(name=full, persistable=persistable, dtype=dtype, type=type)
+        if type != VarType.LOD_TENSOR:
+            raise ValueError(f"an eager variable is a tensor, not {type}")
         return self._parameter_class._result_class(name=full, persistable=bool(persistable))
 
     # Walking the tree. A member that is reached twice is listed once.

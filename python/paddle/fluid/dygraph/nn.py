@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,7 +19,7 @@ from .sequence import RowConv, SequenceConv  # noqa: F401
 
 __all__ = ["BilinearTensorProduct", "Dropout", "Embedding", "GRUUnit", "Linear", "PRelu", "TreeConv"]
 __all__ += ["Conv2D", "Conv2DTranspose", "Conv3D", "Conv3DTranspose", "Pool2D"]
-__all__ += ["NCE", "BCELoss", "L1Loss", "MSELoss", "NLLLoss"]
+__all__ += ["FC", "NCE", "BCELoss", "L1Loss", "MSELoss", "NLLLoss"]
 __all__ += ["BatchNorm", "GroupNorm", "InstanceNorm", "LayerNorm", "SpectralNorm"]
 
 
@@ -41,6 +42,33 @@ class Linear(Layer):
 
     def forward(self, input: Variable) -> Variable:
         product = self._helper.call("matmul", {"X": input, "Y": self.weight})
+        return self._helper.finish(product, self.bias, -1, self._act)
+
+
+class FC(Layer):
+    """The dense layer of Paddle 1.6 and before. Its first call tells it the input's width."""
+
+    def __init__(
+        self,
+        name_scope: str,
+        size: int,
+        num_flatten_dims: int = 1,
+        param_attr: Any = None,
+        bias_attr: Any = None,
+        act: str | None = None,
+        is_test: bool = False,
+        dtype: DTypeLike = "float32",
+    ) -> None:
+        super().__init__(f"{name_scope}/FC", dtype)
+        self._size, self._row_axes, self._act = size, num_flatten_dims, act
+        self._param_attr, self._bias_attr = param_attr, bias_attr
+
+    def _build_once(self, input: Variable) -> None:
+        self.weight = self.create_parameter([math.prod(input.shape[self._row_axes :]), self._size], self._param_attr)
+        self.bias = self.create_parameter([self._size], self._bias_attr, is_bias=True)
+
+    def forward(self, input: Variable) -> Variable:
+        product = self._helper.call("mul", {"X": input, "Y": self.weight}, {"x_num_col_dims": self._row_axes})
         return self._helper.finish(product, self.bias, -1, self._act)
 
 

@@ -1,6 +1,7 @@
 """Programs and their parts."""
 
 from .block import Block
+from .complex_variable import ComplexVariable
 from .defaults import (
     _get_var,
     default_main_program,
@@ -24,6 +25,7 @@ from .environment import (
 )
 from .feeder import Feeder
 from .mode import enable_static, in_dygraph_mode
+from .op_protos import OpProtoHolder, get_all_op_protos
 from .operator import Operator, OpRole, as_list, name_scope
 from .program import Program
 from .variable import Parameter, Variable, grad_var_name

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import html
 import subprocess
+from collections.abc import Callable
 from typing import Any
 
 from ..core import AttrType
@@ -25,7 +26,8 @@ def _shape(var: Any) -> str:
 
 
 class _Drawing:
-    def __init__(self, program: Any) -> None:
+    def __init__(self, program: Any, is_marked: Callable[[Any], bool]) -> None:
+        self.is_marked = is_marked
         self.lines: list[str] = []
         self.edges: dict[str, None] = {}  # They come last, since naming a node inside a frame would move it there.
         self.writers: dict[str, str] = {}
@@ -46,7 +48,8 @@ class _Drawing:
                     None
                 )
             ends = {"feed": op.output_arg_names, "fetch": op.input_arg_names}.get(op.type)
-            box = f"{node} [{'shape=oval' if ends else ''} label={_label(*(ends or [op.type, *notes[:8]]))}]"
+            style = " ".join(["shape=oval"] * bool(ends) + ["color=red"] * self.is_marked(op))
+            box = f"{node} [{style} label={_label(*(ends or [op.type, *notes[:8]]))}]"
             inner = [op.desc._block_attr_id(n) for n in op.attr_names if op.desc.attr_type(n) == AttrType.BLOCK]
             self.lines += [f"subgraph cluster_{node} {{ style=rounded color=steelblue"] * bool(inner) + [box]
             for each in inner:
@@ -56,10 +59,10 @@ class _Drawing:
             self.writers.update(dict.fromkeys(op.output_arg_names, node))
 
 
-def dot(program: Any) -> str:
-    """The program in Graphviz's language."""
-    drawing = _Drawing(program)
-    drawing.add_block(drawing.undrawn.pop(0))
+def dot(program: Any, block: int = 0, is_marked: Callable[[Any], bool] = lambda op: False) -> str:
+    """That block, and those under it, in Graphviz's language. Marked ops are red."""
+    drawing = _Drawing(program, is_marked)
+    drawing.add_block(drawing.undrawn.pop(block))
     # The limits trade a few crossings for a layout in seconds.
     head = "digraph program { nslimit=4 mclimit=0.5 node [shape=box fontname=sans fontsize=10] edge [fontsize=8]"
     return "\n".join([head, *drawing.lines, *drawing.edges, "}\n"])

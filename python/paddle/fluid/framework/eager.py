@@ -293,6 +293,7 @@ def grad(
     only_inputs: bool = True,
     allow_unused: bool = False,
     no_grad_vars: Any = None,
+    backward_strategy: Any = None,
 ) -> list[Any]:
     """The gradient of the outputs' sum for each input. With `create_graph` it can be differentiated again."""
     if not only_inputs:

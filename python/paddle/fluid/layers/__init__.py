@@ -7,6 +7,7 @@ from . import collective, nn
 from .arrays import *
 from .control_flow import *
 from .detection import *
+from .distributions import *
 from .io import *
 from .learning_rate_scheduler import *
 from .learning_rate_scheduler import _decay_step_counter

@@ -1,4 +1,4 @@
-"""One step of a GRU or an LSTM, as an object that owns its weights."""
+"""One step of a GRU or an LSTM, as a layer that owns its weights."""
 
 from __future__ import annotations
 
@@ -6,9 +6,9 @@ import copy
 from collections.abc import Callable
 from typing import Any, Optional
 
-from .. import unique_name
-from ..framework import DTypeLike, Parameter, Variable
-from ..layer_helper import LayerHelper
+from ..dygraph.layers import Layer
+from ..framework import DTypeLike, Variable, mode
+from ..framework.eager import is_eager
 from ..param_attr import ParamAttr
 from .dense import matmul
 from .ops import sigmoid, tanh
@@ -32,7 +32,7 @@ def _affine(parts: list[Variable], weight: Variable, bias: Variable | None) -> V
     return product if bias is None else product + bias
 
 
-class _Unit:
+class _Unit(Layer):
     """Its parameters are created by its first call, when the input's width is known."""
 
     def __init__(
@@ -45,40 +45,27 @@ class _Unit:
         activation: Activation = None,
         dtype: DTypeLike = "float32",
     ) -> None:
-        self._helper = LayerHelper("", name=unique_name.generate(f"{name_scope}/{type(self).__name__}"))
+        super().__init__(f"{name_scope}/{type(self).__name__}", dtype)
         self._hidden_size = hidden_size
         self._param_attr, self._bias_attr = param_attr, bias_attr
         self._gate_activation = gate_activation or sigmoid
         self._activation = activation or tanh
-        self._dtype = dtype
-        self._parameters: list[Parameter] = []
 
-    def full_name(self) -> str:
-        return self._helper.name
-
-    def parameters(self) -> list[Parameter]:
-        return list(self._parameters)
-
-    def __call__(self, input: Variable, *args: Any, **kwargs: Any) -> Any:
-        if not self._parameters:
-            if len(input.shape) != 2 or input.shape[1] < 0:
-                raise ValueError(f"{self.full_name()} takes rows of a known width, not the shape {list(input.shape)}")
+    def _build_once(self, input: Variable, *args: Any, **kwargs: Any) -> None:
+        if len(input.shape) != 2 or input.shape[1] < 0:
+            raise ValueError(f"{self.full_name()} takes rows of a known width, not the shape {list(input.shape)}")
+        # In a Fluid graph, the startup program initialises the weights.
+        with mode.switched(mode.eager if is_eager(input) else False):
             self._build(input.shape[1] + self._hidden_size)
-        return self.forward(input, *args, **kwargs)
 
     def _create(self, suffix: str, *shape: int) -> Any:
         """A weight matrix or a bias vector."""
         is_bias = len(shape) == 1
         attr = suffixed(self._bias_attr if is_bias else self._param_attr, suffix)
-        parameter = self._helper.create_parameter(attr, shape, self._dtype, is_bias)
-        if parameter is not None:
-            self._parameters.append(parameter)
-        return parameter
+        return self.create_parameter(shape, attr, is_bias=is_bias)
 
     def _build(self, rows: int) -> None:
         raise NotImplementedError
-
-    forward: Callable[..., Any]
 
 
 class BasicGRUUnit(_Unit):

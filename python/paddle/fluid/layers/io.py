@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..framework import DTypeLike, Variable, VarType, default_main_program
+from .files import load
 from .readers import create_py_reader_by_data, double_buffer, py_reader, read_file
 
-__all__ = ["create_py_reader_by_data", "data", "double_buffer", "py_reader", "read_file"]
+__all__ = ["create_py_reader_by_data", "data", "double_buffer", "load", "py_reader", "read_file"]
 
 
 def data(

@@ -69,6 +69,19 @@ def while_loop(
     return loop_vars
 
 
+def reverse_array(array: Variable, axes: list[int]) -> Variable:
+    if axes != [0]:
+        raise ValueError(f"reverse: a tensor array has only the axis 0, not {axes}")
+    length, result = arrays.array_length(array), arrays.create_array(array.dtype)
+
+    def move(index: Variable) -> Variable:
+        arrays.array_write(arrays.array_read(array, length - 1 - index), index, result)
+        return index + 1
+
+    while_loop(lambda index: less_than(index, length), move, [fill_constant([1], "int64", 0)])
+    return result
+
+
 class _Recurrence:
     """A loop over steps. What it needs before the first step goes into the block around it as it is asked for."""
 

@@ -140,8 +140,12 @@ def batch_norm(
     moving_variance_name: str | None = None,
     do_model_average_for_mean_and_var: bool = True,
     use_global_stats: bool = False,
+    *,
+    fuse_with_relu: bool = False,
 ) -> Variable:
     """Normalises each channel by the batch's statistics; with `is_test` or `use_global_stats`, by the moving ones."""
+    if fuse_with_relu:  # Paddle 1.5 had it, and only its MKL-DNN kernel obeyed.
+        raise ValueError("batch_norm: fuse_with_relu must be false; pass act='relu'")
     helper = LayerHelper("batch_norm", param_attr=param_attr, bias_attr=bias_attr, act=act, name=name)
     return _batch_norm(
         helper,

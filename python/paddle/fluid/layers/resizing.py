@@ -11,6 +11,7 @@ from .utils import Sizes, split_number, split_sizes
 __all__ = [
     "image_resize",
     "image_resize_short",
+    "interpolate",
     "resize_bilinear",
     "resize_linear",
     "resize_nearest",
@@ -66,6 +67,9 @@ def image_resize(
         data_layout="NHWC" if data_format.endswith("C") else "NCHW",
     )
     return call(f"{method}_interp", {"X": input, **inputs}, attrs, name=name)
+
+
+interpolate = image_resize
 
 
 def image_resize_short(input: Variable, out_short_len: int, resample: str = "BILINEAR") -> Variable:

@@ -69,6 +69,11 @@ def flatten(x: Variable, axis: int = 1, name: str | None = None) -> Variable:
 
 
 def reverse(x: Variable, axis: int | Sequence[int]) -> Variable:
+    """Reverses a tensor along those axes, or with the axis 0, the order of a tensor array."""
+    if x.type == VarType.LOD_TENSOR_ARRAY:
+        from .loops import reverse_array
+
+        return reverse_array(x, as_list(axis))
     return call("reverse", {"X": x}, {"axis": as_list(axis)})
 
 

@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from ...missing import missing_name
 from ..framework import DTypeLike, VarBase, Variable, as_list, convert_np_dtype_to_dtype_, dtype_is_floating, mode
 from ..initializer import Constant, Initializer, value_attrs
 from ..layer_helper import LayerHelper, call, constant
 from ..param_attr import ParamAttr
 from .algebra import kron, trace, tril, triu  # noqa: F401
+from .files import load_combine, save, save_combine  # noqa: F401
 from .ordering import argsort  # noqa: F401
 from .searching import has_inf, has_nan, isfinite  # noqa: F401
 from .series import arange, diag, eye, linspace, range  # noqa: F401
@@ -143,3 +145,12 @@ def argmax(x: Variable, axis: int = 0) -> Variable:
 
 def argmin(x: Variable, axis: int = 0) -> Variable:
     return constant(call("arg_min", {"X": x}, {"axis": axis}))
+
+
+def __getattr__(name: str) -> Any:
+    """Paddle has these here, and they are built on this module."""
+    if name not in ("full", "full_like"):
+        raise missing_name(__name__, name)
+    from . import previews
+
+    return getattr(previews, name)

@@ -16,7 +16,7 @@ from .rules import (
     RMSPropOptimizer,
     SGDOptimizer,
 )
-from .wrappers import LookaheadOptimizer, RecomputeOptimizer
+from .wrappers import LookaheadOptimizer, PipelineOptimizer, RecomputeOptimizer
 
 Adadelta = AdadeltaOptimizer
 Adagrad = AdagradOptimizer

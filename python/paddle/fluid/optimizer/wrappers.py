@@ -53,3 +53,28 @@ class RecomputeOptimizer:
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._optimizer, name)
+
+
+class PipelineOptimizer:
+    """Trains exactly as the inner optimiser does: the sections run one after another, at the executor's place."""
+
+    def __init__(
+        self,
+        optimizer: Optimizer,
+        cut_list: Any = None,
+        place_list: Any = None,
+        concurrency_list: Any = None,
+        queue_size: int = 30,
+        sync_steps: int = 1,
+        start_cpu_core_id: int = 0,
+    ) -> None:
+        self._optimizer = optimizer
+
+    def minimize(
+        self,
+        loss: Variable,
+        startup_program: Program | None = None,
+        parameter_list: Any = None,
+        no_grad_set: Any = None,
+    ) -> Any:
+        return self._optimizer.minimize(loss, startup_program, parameter_list, no_grad_set)

@@ -1,10 +1,13 @@
-"""The type codes of framework.proto, and the header of a tensor file, without Python's protobuf package."""
+"""The messages of framework.proto. `VarType`'s codes and `TensorDesc` work without Python's protobuf package."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
-from ..core import VarDesc
+from ...missing import missing_name
+from .. import core
+from .messages import definitions
 
 _DATA_TYPE_TAG, _DIM_TAG = 0x08, 0x10
 _WRAP = 1 << 64
@@ -55,5 +58,11 @@ class VarType:
             return b"".join(_varint(tag) + _varint(int(value)) for tag, value in fields)
 
 
-for _name, _member in VarDesc.VarType.__members__.items():
+for _name, _member in core.VarDesc.VarType.__members__.items():
     setattr(VarType, _name, int(_member))
+
+
+def __getattr__(name: str) -> Any:
+    if name[:1].isupper() and name in definitions():
+        return definitions()[name]
+    raise missing_name(__name__, name)

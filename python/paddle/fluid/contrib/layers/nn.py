@@ -2,23 +2,33 @@
 
 from __future__ import annotations
 
+import copy
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
+from ... import unique_name
 from ...framework import DTypeLike, Variable, convert_np_dtype_to_dtype_
-from ...layer_helper import LayerHelper, call
+from ...layer_helper import LayerHelper, call, constant
+from ...layers import embedding, index_sample, reshape, sequence_pool, split
 from ...layers.choosing import shuffle_batch
 from ...layers.suppression import suppress
 from ...layers.utils import convert_to_list
+from ...param_attr import ParamAttr
 
 __all__ = [
+    "fused_elemwise_activation",
+    "fused_embedding_seq_pool",
+    "index_sample",
     "match_matrix_tensor",
     "multiclass_nms2",
     "partial_concat",
     "partial_sum",
     "sequence_topk_avg_pooling",
     "shuffle_batch",
+    "sparse_embedding",
     "tdm_child",
+    "tdm_sampler",
     "tree_conv",
     "var_conv_2d",
 ]
@@ -107,6 +117,95 @@ def tdm_child(
     attrs = {"child_nums": child_nums, "dtype": convert_np_dtype_to_dtype_(dtype)}
     children, leaves = helper.call_many("tdm_child", {"X": x, "TreeInfo": tree}, attrs, ["Child", "LeafMask"])
     return children, leaves
+
+
+def tdm_sampler(
+    x: Variable,
+    neg_samples_num_list: Sequence[int],
+    layer_node_num_list: Sequence[int],
+    leaf_node_num: int,
+    tree_travel_attr: Any = None,
+    tree_layer_attr: Any = None,
+    output_positive: bool = True,
+    output_list: bool = True,
+    seed: int = 0,
+    tree_dtype: DTypeLike = "int32",
+    dtype: DTypeLike = "int32",
+) -> tuple[Any, ...]:
+    """For each leaf and each layer of a tree, the leaf's ancestor and other nodes at random; their labels; a mask.
+
+    One parameter has each leaf's path, padded with 0, and the other lists the nodes layer by layer. With `output_list`,
+    each result is a list of [leaves, samples, 1] for each layer.
+    """
+    helper = LayerHelper("tdm_sampler")
+    offsets = [0, *itertools.accumulate(layer_node_num_list)]
+    paths = helper.create_parameter(tree_travel_attr, [leaf_node_num, len(offsets) - 1], tree_dtype, stop_gradient=True)
+    nodes = helper.create_parameter(tree_layer_attr, [offsets[-1], 1], tree_dtype, stop_gradient=True)
+    attrs = {
+        "neg_samples_num_list": neg_samples_num_list,
+        "layer_offset_lod": offsets,
+        "output_positive": output_positive,
+        "seed": seed,
+        "dtype": convert_np_dtype_to_dtype_(dtype),
+    }
+    inputs = {"X": x, "Travel": paths, "Layer": nodes}
+    results = map(constant, helper.call_many("tdm_sampler", inputs, attrs, ["Out", "Labels", "Mask"]))
+    if not output_list:
+        return tuple(results)
+    widths = [count + bool(output_positive) for count in neg_samples_num_list]
+    return tuple([constant(part) for part in split(reshape(each, [0, 0, 1]), widths, 1)] for each in results)
+
+
+def fused_elemwise_activation(
+    x: Variable,
+    y: Variable,
+    functor_list: str | Sequence[str],
+    axis: int = -1,
+    scale: float = 0.0,
+    save_intermediate_out: bool = True,
+) -> Variable:
+    """binary(x, unary(y)) or unary(binary(x, y)). `functor_list` names the two ops, the outer one first."""
+    names = functor_list.split(",") if isinstance(functor_list, str) else list(functor_list)
+    if len(names) != 2 or sum(name.startswith("elementwise_") for name in names) != 1:
+        raise ValueError(f"functor_list must name one elementwise_ op and one activation, not {names}")
+    outer, inner = names
+
+    def unary(op: str, value: Variable) -> Variable:
+        return call(op, {"X": value}, {"scale": scale} if op == "scale" else None)
+
+    if outer.startswith("elementwise_"):
+        return call(outer, {"X": x, "Y": unary(inner, y)}, {"axis": axis})
+    return unary(outer, call(inner, {"X": x, "Y": y}, {"axis": axis}))
+
+
+def fused_embedding_seq_pool(
+    input: Variable,
+    size: Sequence[int],
+    is_sparse: bool = False,
+    padding_idx: int | None = None,
+    combiner: str = "sum",
+    param_attr: Any = None,
+    dtype: DTypeLike = "float32",
+) -> Variable:
+    """The embeddings of each sequence's ids, pooled."""
+    attr = copy.copy(ParamAttr._to_attr(param_attr))
+    attr.name = attr.name or f"{unique_name.generate('fused_embedding_seq_pool')}.w_0"
+    return sequence_pool(embedding(input, size, is_sparse, False, padding_idx, attr, dtype), combiner)
+
+
+def sparse_embedding(
+    input: Variable,
+    size: Sequence[int],
+    padding_idx: int | None = None,
+    is_test: bool = False,
+    entry: Any = None,
+    param_attr: Any = None,
+    dtype: DTypeLike = "float32",
+) -> Variable:
+    """`layers.embedding` with sparse gradients. The table has `size` rows, and does not grow."""
+    if entry is not None:
+        raise NotImplementedError("sparse_embedding: an entry rule needs Baidu's parameter servers")
+    return embedding(input, size, True, False, padding_idx, param_attr, dtype)
 
 
 def partial_concat(input: Variable | Sequence[Variable], start_index: int = 0, length: int = -1) -> Variable:

@@ -1,0 +1,65 @@
+"""The description of a file of slots, in protobuf's text format."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+__all__ = ["DataFeedDesc"]
+
+_TOKEN = re.compile(r"""#.*|("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[{}]|[^\s:{},;]+)""")
+Message = dict[str, list[Any]]  # The values of each field: messages, or scalars as they were written.
+
+
+def _parse(tokens: Iterator[str], nested: bool) -> Message:
+    message: Message = {}
+    for field in tokens:
+        if field == "}" and nested:
+            return message
+        value = next(tokens, "}")
+        if not field.isidentifier() or value == "}":
+            raise ValueError(f"the description has no field with a value at {field!r}")
+        message.setdefault(field, []).append(_parse(tokens, True) if value == "{" else value)
+    if nested:
+        raise ValueError("the description lacks a closing brace")
+    return message
+
+
+def _lines(message: Message) -> Iterator[str]:
+    for field, values in message.items():
+        for value in values:
+            if isinstance(value, dict):
+                yield from (f"{field} {{", *(f"  {line}" for line in _lines(value)), "}")
+            else:
+                yield f"{field}: {value}"
+
+
+class DataFeedDesc:
+    """Reads a description, changes it, and gives it back as text."""
+
+    def __init__(self, proto_file: str | os.PathLike[str]) -> None:
+        with open(proto_file, encoding="utf-8") as file:
+            self._message = _parse(filter(None, _TOKEN.findall(file.read())), False)
+        self._message.setdefault("pipe_command", ['"cat"'])
+
+    def set_batch_size(self, batch_size: int) -> None:
+        self._message["batch_size"] = [str(int(batch_size))]
+
+    def _mark(self, names: Sequence[str], field: str) -> None:
+        groups = self._message.get("multi_slot_desc", [])
+        slots = {slot["name"][0][1:-1]: slot for group in groups for slot in group.get("slots", [])}
+        if unknown := [name for name in names if name not in slots]:
+            raise ValueError(f"the description has no slot {', '.join(unknown)}; it has {list(slots)}")
+        for name in names:
+            slots[name][field] = ["true"]
+
+    def set_dense_slots(self, dense_slots_name: Sequence[str]) -> None:
+        self._mark(dense_slots_name, "is_dense")
+
+    def set_use_slots(self, use_slots_name: Sequence[str]) -> None:
+        self._mark(use_slots_name, "is_used")
+
+    def desc(self) -> str:
+        return "".join(f"{line}\n" for line in _lines(self._message))

@@ -1,0 +1,5 @@
+"""Map-style datasets, under Fluid's path."""
+
+from ..io import BatchSampler, Dataset
+
+__all__ = ["BatchSampler", "Dataset"]

@@ -1,0 +1,5 @@
+"""Another path to `BackwardStrategy`."""
+
+from .base import BackwardStrategy
+
+__all__ = ["BackwardStrategy"]

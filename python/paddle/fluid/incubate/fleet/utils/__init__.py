@@ -1,0 +1,1 @@
+"""Tools for the jobs of a fleet."""
