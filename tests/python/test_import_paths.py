@@ -18,7 +18,11 @@ from support import close, parameter, randn, run, start, stored
     [
         "control_flow.While",
         "control_flow.less_than",
+        "distributions.Normal",
         "io.data",
+        "io.load",
+        "nn.interpolate",
+        "tensor.full",
         "learning_rate_scheduler.noam_decay",
         "loss.cross_entropy",
         "metric_op.accuracy",
@@ -105,3 +109,17 @@ def test_decoupled_decay_bypasses_the_gradient():
     optimizer(0.25, lambda name: name == "w", learning_rate=0.1).minimize(w * w + b * b)
     run()
     close([stored("w"), stored("b")], [[0.55], [0.8]])
+
+
+@pytest.mark.parametrize(
+    ("path", "name", "same"),
+    [
+        ("data", "data", fluid.data),
+        ("dataloader", "Dataset", paddle.io.Dataset),
+        ("dygraph.backward_strategy", "BackwardStrategy", fluid.core.BackwardStrategy),
+        ("dygraph.nn", "Linear", fluid.Linear),
+        ("incubate.fleet.utils.hdfs", "HDFSClient", fluid.contrib.HDFSClient),
+    ],
+)
+def test_a_name_has_another_path(path, name, same):
+    assert getattr(importlib.import_module(f"paddle.fluid.{path}"), name) is same and callable(fluid.data)
