@@ -43,7 +43,7 @@ class Layers:
     def bidirectional_lstm(self, x: Any, name: str, size: int, lengths: list[int]) -> Any:
         def direction(name: str, reverse: bool) -> Any:
             gates = layers.fc(x, 4 * size, 1, f"{name}_x", False)
-            named = {"param_attr": f"{name}_h", "bias_attr": f"{name}_b"}
+            named: dict[str, Any] = {"param_attr": f"{name}_h", "bias_attr": f"{name}_b"}
             return layers.dynamic_lstm(gates, 4 * size, use_peepholes=False, is_reverse=reverse, **named)[0]
 
         return self.concat([direction(f"{name}f", False), direction(f"{name}r", True)])

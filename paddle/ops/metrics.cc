@@ -43,16 +43,19 @@ class Accuracy final : public Metric {
 
   void Compute(Context& c) const override {
     const std::vector<int64_t> labels = c.Integers(label_);
-    const std::vector<int64_t> guesses = c.Integers(indices_);
     const int64_t k = c[indices_].dims().back();
     const int64_t total = std::ssize(labels);
-    int64_t correct = 0;
-    for (int64_t i = 0; i < total; ++i) {
+    for (int64_t i = 0; i < total; ++i)
       OARLOCK_CHECK(labels[i] >= 0, "label ", labels[i], " at position ", i, " is negative");
-      correct += std::count(guesses.begin() + i * k, guesses.begin() + (i + 1) * k, labels[i]) > 0 ? 1 : 0;
-    }
-    c.device().Fill(c[accuracy_], static_cast<double>(correct) / static_cast<double>(std::max<int64_t>(total, 1)));
-    c.device().Fill(c[correct_], correct);
+    // The guesses stay on the device, so that a GPU's training step need not wait for them.
+    const Tensor guesses = Reshaped(c[indices_], {total, k});
+    const Tensor answers = Reshaped(c[label_], {total, 1});
+    Temporary matches(c, DType::FP64, {total, k});
+    Temporary hits(c, DType::FP64, {total});
+    c.Apply(equal_, {{&guesses}, {&answers}}, {&matches});
+    c.device().Run(Reduction{Reduction::kMax, &matches, Segments::Even(total, k), 1, &hits});
+    c.device().Run(Reduction{Reduction::kMean, &hits, Segments::Even(1, total), 1, &c[accuracy_]});
+    c.device().Run(Reduction{Reduction::kSum, &hits, Segments::Even(1, total), 1, &c[correct_]});
     c.device().Fill(c[total_], total);
   }
 
@@ -62,6 +65,7 @@ class Accuracy final : public Metric {
   Output accuracy_ = Out("Accuracy");
   Output correct_ = Out("Correct");
   Output total_ = Out("Total");
+  Expression equal_ = Equal(Term::Input(0), Term::Input(1));
 };
 
 // The statistics are histograms of the predictions for positive and for negative examples. With slide_steps they are

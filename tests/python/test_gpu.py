@@ -128,7 +128,8 @@ def classifier(shift=None):
         words if shift is None else words + shift, [50, 8], is_sparse=shift is None, param_attr="table"
     )
     hidden = layers.dynamic_lstm(layers.fc(layers.dropout(x, 0.3, seed=1), 32), 32)[0]
-    loss = layers.mean(layers.softmax_with_cross_entropy(layers.fc(layers.sequence_pool(hidden, "max"), 3), labels))
+    scores = layers.fc(layers.sequence_pool(hidden, "max"), 3)
+    loss = layers.mean(layers.softmax_with_cross_entropy(scores, labels)) + layers.accuracy(scores, labels)
     fluid.optimizer.Adam(layers.exponential_decay(0.05, 5, 0.5)).minimize(loss)
     return loss
 
