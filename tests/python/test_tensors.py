@@ -140,6 +140,7 @@ def test_tensors_without_elements_or_axes():
 
 
 def test_printing():
+    paddle.set_device("cpu")
     head = "Tensor(shape=[2, 2], dtype=int64, place=Place(cpu), stop_gradient=True,\n"
     assert str(paddle.to_tensor([[1, -2], [30, 4]])) == head + "       [[ 1, -2],\n        [30,  4]])"
     assert str(paddle.to_tensor([0.5, 1])).endswith("[0.50000000, 1.        ])")

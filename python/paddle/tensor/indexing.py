@@ -222,7 +222,8 @@ def assigned(x: Value, key: Any, value: Any) -> Value:
 
 def setitem(x: Value, key: Any, value: Any) -> None:
     """x[key] = value."""
-    if is_eager(x) and _plain(key) is not None and whole_and_key(x) is None and x._owns_elements():
+    on_host = is_eager(x) and x._place().is_cpu_place()  # NumPy sees only a copy of a GPU's tensor.
+    if on_host and _plain(key) is not None and whole_and_key(x) is None and x._owns_elements():
         value = like(value, x)
         if is_eager(value) and not (_core.gradients_enabled() and not (x.stop_gradient and value.stop_gradient)):
             # Nothing else can see the elements, so a loop of assignments need not copy them each time.
