@@ -114,7 +114,14 @@ def test_decoupled_decay_bypasses_the_gradient():
 @pytest.mark.parametrize(
     ("path", "name", "same"),
     [
+        ("contrib.mixed_precision.decorator", "decorate", fluid.contrib.mixed_precision.decorate),
+        (
+            "contrib.mixed_precision.fp16_lists",
+            "AutoMixedPrecisionLists",
+            fluid.contrib.mixed_precision.AutoMixedPrecisionLists,
+        ),
         ("data", "data", fluid.data),
+        ("dygraph.dygraph_to_static", "ProgramTranslator", fluid.dygraph.ProgramTranslator),
         ("dataloader", "Dataset", paddle.io.Dataset),
         ("dygraph.backward_strategy", "BackwardStrategy", fluid.core.BackwardStrategy),
         ("dygraph.nn", "Linear", fluid.Linear),
@@ -123,3 +130,9 @@ def test_decoupled_decay_bypasses_the_gradient():
 )
 def test_a_name_has_another_path(path, name, same):
     assert getattr(importlib.import_module(f"paddle.fluid.{path}"), name) is same and callable(fluid.data)
+
+
+@pytest.mark.parametrize("shuffle", [False, True])
+def test_fluids_batch_sampler_takes_indices(shuffle):
+    first, second = fluid.dataloader.BatchSampler(indices=list(range(10, 30)), shuffle=shuffle, batch_size=15)
+    assert len(first) == 15 and sorted(first + second) == list(range(10, 30)) and (first != sorted(first)) == shuffle

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from .. import layers
-from ..framework import Block, Operator, Variable
-from ..optimizer.base import Optimizer, Pair
+from ... import layers
+from ...framework import Block, Operator, Variable
+from ...optimizer.base import Optimizer, Pair
 
 
 def extend_with_decoupled_weight_decay(base_optimizer: Any) -> type[Optimizer]:

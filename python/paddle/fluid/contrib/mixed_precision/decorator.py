@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from .. import layers, unique_name
-from ..clip import GradientClipBase
-from ..framework import Program, Variable, VarType, program_guard
-from ..layer_helper import call
-from ..optimizer.base import Pair, new_state
+from ... import layers, unique_name
+from ...clip import GradientClipBase
+from ...framework import Program, Variable, VarType, program_guard
+from ...layer_helper import call
+from ...optimizer.base import Pair, new_state
 
 __all__ = ["AutoMixedPrecisionLists", "decorate"]
 

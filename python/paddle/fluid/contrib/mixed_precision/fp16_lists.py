@@ -1,0 +1,5 @@
+"""Another path to `AutoMixedPrecisionLists`."""
+
+from .decorator import AutoMixedPrecisionLists
+
+__all__ = ["AutoMixedPrecisionLists"]

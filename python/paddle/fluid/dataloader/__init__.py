@@ -1,0 +1,4 @@
+"""Map-style datasets, under Fluid's paths."""
+
+from .batch_sampler import *
+from .dataset import *

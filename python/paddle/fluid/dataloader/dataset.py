@@ -1,0 +1,5 @@
+"""Another path to `Dataset`."""
+
+from ...io import Dataset
+
+__all__ = ["Dataset"]

@@ -1,0 +1,5 @@
+"""Another path to `ProgramTranslator`."""
+
+from .jit import ProgramTranslator
+
+__all__ = ["ProgramTranslator"]
