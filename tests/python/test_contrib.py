@@ -1,3 +1,5 @@
+import importlib
+
 import numpy as np
 import pytest
 
@@ -121,3 +123,10 @@ def test_a_program_can_be_counted(capsys):
 def test_baidus_own_services_say_so(refused, cause):
     with pytest.raises(NotImplementedError, match=cause):
         refused(0)
+
+
+def test_baidus_own_servers_say_so():
+    with pytest.raises(NotImplementedError, match="Baidu"):
+        fluid.DatasetFactory().create_dataset("BoxPSDataset")
+    with pytest.raises(ImportError, match="Baidu"):
+        importlib.import_module("paddle.fluid.incubate.fleet.parameter_server.pslib")

@@ -248,6 +248,8 @@ class DatasetFactory:
 
     def create_dataset(self, datafeed_class: str = "QueueDataset") -> Any:
         classes = {"QueueDataset": QueueDataset, "InMemoryDataset": InMemoryDataset, "FileInstantDataset": QueueDataset}
+        if datafeed_class == "BoxPSDataset":
+            raise NotImplementedError("BoxPSDataset needs Baidu's BoxPS servers, which Oarlock does not support")
         if datafeed_class not in classes:
             raise ValueError(f"the dataset class must be one of {', '.join(classes)}, not {datafeed_class!r}")
         return classes[datafeed_class]()

@@ -1,5 +1,5 @@
 """Refuses the fleet of Baidu's PSLib."""
 
 raise ImportError(
-    "pslib keeps tables that no worker holds, and Oarlock has no servers; use parameter_server.distribute_transpiler"
+    "pslib needs Baidu's PSLib servers, which Oarlock does not support; use parameter_server.distribute_transpiler"
 )
