@@ -74,7 +74,7 @@ class MapInterpreter final : public MockEntry {
     for (const Instruction& each : form_.instructions) {
       if (each.kind != Instruction::kRead && each.kind != Instruction::kWrite) continue;
       const auto access = static_cast<Access>(each.access);
-      const size_t lanes = access == Access::kOne || access == Access::kRepeated ? 1 : kLanes;
+      const size_t lanes = access == Access::kOne || access == Access::kRepeated ? 1 : form_.lanes;
       OARLOCK_CHECK(words[each.what] % std::min<size_t>(lanes * SizeOfType(static_cast<DType>(each.type)), 16) == 0,
                     "a Map's operand is misaligned");
     }
