@@ -52,16 +52,18 @@ std::string CallOf(const gpu::MapForm::Instruction& each) {
 
 std::string SourceOf(const gpu::MapForm& form) {
   const char* type = form.type == DType::FP32 ? "float" : form.type == DType::FP64 ? "double" : "int64_t";
-  std::string source =
-      Join({"#include \"paddle/device/gpu/map_thread.h\"\n"
-            "using namespace oarlock;\nusing namespace oarlock::gpu;\n"
-            "struct Argument { KernelHead head; int64_t words[",
-            form.words, "]; };\nextern \"C\" __global__ __launch_bounds__(256) void ", kMapKernelName,
-            "(const __grid_constant__ Argument argument) {\n"
-            "const int64_t task = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;\n"
-            "if (task >= argument.head.tasks || argument.head.Stopped()) return;\nconst MapThread<",
-            type, form.wide ? ", uint64_t, " : ", uint32_t, ", form.lanes,
-            "> thread(argument.head.fault, argument.words, ", form.rank, ", task);\n"});
+  std::string source = Join({R"(#include "paddle/device/gpu/map_thread.h"
+using namespace oarlock;
+using namespace oarlock::gpu;
+struct Argument { KernelHead head; int64_t words[)",
+                             form.words, "]; };\n"});
+  source += Join({"extern \"C\" __global__ __launch_bounds__(256) void ", kMapKernelName,
+                  R"((const __grid_constant__ Argument argument) {
+const int64_t task = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
+if (task >= argument.head.tasks || argument.head.Stopped()) return;
+)"});
+  source += Join({"const MapThread<", type, form.wide ? ", uint64_t, " : ", uint32_t, ", form.lanes,
+                  "> thread(argument.head.fault, argument.words, ", form.rank, ", task);\n"});
   for (size_t i = 0; i < form.instructions.size(); ++i) {
     source += Join({"const auto v", i, " = thread.", CallOf(form.instructions[i]), ";\n"});
   }

@@ -27,7 +27,7 @@ struct Truth {
 template <typename To, typename From>
 OARLOCK_KERNEL To BitCast(From from) {
   To to;
-  memcpy(&to, &from, sizeof(to));
+  memcpy(&to, &from, sizeof(To));  // NOLINT(bugprone-sizeof-expression): it may be a pointer.
   return to;
 }
 
