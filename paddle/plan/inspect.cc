@@ -37,7 +37,8 @@ bool InspectionIsOn() { return VLOG_IS_ON(kTraceLevel) || CheckNanInf() || Profi
 
 void Inspect(const Op& op, const Context& c, std::chrono::steady_clock::time_point start) {
   c.device().Advance(Device::kEnded);
-  if (ProfilingIsOn()) RecordCall(op.type(), op.outputs().empty() ? op.type() : op.outputs()[0].variable, start);
+  if (ProfilingIsOn())
+    RecordCall(op.type(), op.origin().empty() && !op.outputs().empty() ? op.outputs()[0].variable : op.origin(), start);
   VLOG(kTraceLevel) << op.type() << "(" << Describe<Input>(op.inputs(), c) << ") -> ("
                     << Describe<Output>(op.outputs(), c) << ")";
   for (int i = 0; CheckNanInf() && i < std::ssize(op.outputs()); ++i) {

@@ -81,6 +81,7 @@ class Op {
 
   const OpInfo& info() const { return *info_; }
   const std::string& type() const;
+  const std::string& origin() const { return origin_; }  // The user's line. A loaded op has none.
   const std::vector<Operand>& inputs() const { return inputs_; }
   const std::vector<Operand>& outputs() const { return outputs_; }
   bool Has(Trait trait) const { return (traits_ & trait) != 0; }

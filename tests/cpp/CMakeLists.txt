@@ -27,3 +27,7 @@ if(TARGET oarlock_cuda)
   add_executable(nvrtc_check EXCLUDE_FROM_ALL nvrtc_check.cc)
   target_link_libraries(nvrtc_check PRIVATE oarlock_map_compiler GTest::gtest_main)
 endif()
+
+# The example builds itself. This gives clang-tidy its flags.
+add_library(custom_op OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/custom_op/hypotenuse.cc)
+target_link_libraries(custom_op PRIVATE oarlock_internal)

@@ -30,6 +30,8 @@ def test_each_op_is_counted_and_results_stay(step, tmp_path, capsys):
     events = json.loads((tmp_path / "profile").read_text())["traceEvents"]
     assert [event["name"] for event in events] == ["mul", "elementwise_add", "scale", "scale"] * 3
     assert all(first["ts"] + first["dur"] <= second["ts"] + 1e-3 for first, second in zip(events, events[1:]))
+    (line,) = table.split("\n\n")[2].splitlines()[1:]
+    assert "100.0%" in line and "test_profiler.py:" in line and "y = layers.scale(" in line
     total, shortest, longest, mean = map(float, table.splitlines()[4].split()[2:6])
     assert shortest <= mean <= longest <= total
 
