@@ -12,7 +12,7 @@ def fresh_state():
     fluid._core.set_eager_place(PLACE)
     with (
         fluid.program_guard(fluid.Program(), fluid.Program()),
-        fluid.framework.mode.switched(None),
+        fluid.framework.mode.announced(None),
         fluid.unique_name.guard(),
         fluid.scope_guard(fluid.Scope()),
     ):

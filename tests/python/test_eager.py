@@ -1,9 +1,12 @@
+import concurrent.futures
 import gc
+import threading
 import weakref
 
 import numpy as np
 import pytest
 
+import paddle
 from paddle import fluid
 from paddle.fluid import dygraph, layers
 from paddle.fluid.framework.eager import VarBase
@@ -156,3 +159,32 @@ def test_a_hook_that_refers_to_its_tensor_goes_with_the_graph(eager):
     gone = weakref.ref(y)
     del y
     assert gone() is None
+
+
+def test_tracing_leaves_other_threads_eager():
+    seen = []
+
+    def elsewhere():
+        seen.append((paddle.to_tensor([1.0]) + paddle.ones([1])).item())
+
+    @paddle.jit.to_static
+    def doubled(x):
+        thread = threading.Thread(target=elsewhere)
+        thread.start()
+        thread.join()
+        return 2 * x
+
+    assert doubled(paddle.to_tensor([3.0])).item() == 6 and seen == [2]
+
+
+def test_threads_follow_the_main_thread_unless_they_switch():
+    def in_own_guard():
+        with fluid.dygraph.guard():
+            return fluid.in_dygraph_mode()
+
+    with concurrent.futures.ThreadPoolExecutor(1) as pool:
+        assert pool.submit(in_own_guard).result() and not fluid.in_dygraph_mode()
+        assert not pool.submit(fluid.in_dygraph_mode).result()
+        with fluid.dygraph.guard():
+            assert pool.submit(fluid.in_dygraph_mode).result()
+        assert not pool.submit(fluid.in_dygraph_mode).result()

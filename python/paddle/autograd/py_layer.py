@@ -68,7 +68,7 @@ class PyLayer:
     def apply(cls, *args: Any, **kwargs: Any) -> Any:
         """Runs `forward`, and records `backward` as its gradient."""
         inputs, ctx = _tensors_in([*args, *kwargs.values()]), PyLayerContext()
-        if mode.eager is False or not all(isinstance(each, VarBase) for each in inputs):
+        if mode.now.eager is False or not all(isinstance(each, VarBase) for each in inputs):
             raise NotImplementedError(f"{cls.__name__} is a PyLayer, which cannot be part of a graph or a trace")
         with no_grad():
             returned = cls.forward(ctx, *args, **kwargs)

@@ -66,7 +66,7 @@ def distributed_optimizer(optimizer: Any, strategy: DistributedStrategy | None =
     config.sync_mode = not strategy.a_sync
     config.geo_sgd_mode = strategy.a_sync and strategy.a_sync_configs.get("k_steps", 0) > 0
     config._check(notify=_fleet.is_first_worker())
-    if framework.mode.eager is not False and optimizer._parameter_list:
+    if framework.mode.now.eager is not False and optimizer._parameter_list:
         return optimizer
     settings = {
         "by_samples": not _fleet.server_num(),

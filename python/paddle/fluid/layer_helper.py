@@ -143,8 +143,8 @@ class LayerHelper:
             "gradient_clip_attr": attr.gradient_clip,
             "need_clip": attr.need_clip,
         }
-        parameter_class = self.kwargs.get("parameter_class", ParamBase if mode.eager else None)
-        if parameter_class is not None and (mode.eager is not False or mode.is_tracing()):
+        parameter_class = self.kwargs.get("parameter_class", ParamBase if mode.now.eager else None)
+        if parameter_class is not None and (mode.now.eager is not False or mode.is_tracing()):
             parameter = parameter_class(np.zeros(shape, convert_dtype(dtype)), **options)
             parameter.stop_gradient |= stop_gradient
             with mode.switched(True):
@@ -162,7 +162,7 @@ class LayerHelper:
         return parameter
 
     def create_variable_for_type_inference(self, dtype: DTypeLike, stop_gradient: bool = False) -> Variable:
-        return VarBase() if mode.eager else self._new_variable(dtype, stop_gradient)
+        return VarBase() if mode.now.eager else self._new_variable(dtype, stop_gradient)
 
     def _new_variable(self, dtype: DTypeLike, stop_gradient: bool = False) -> Variable:
         block = self.main_program.current_block()

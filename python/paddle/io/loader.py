@@ -109,7 +109,7 @@ class DataLoader:
         self._idle_workers: Workers | None = None
 
     def _eager_by_default(self) -> bool:
-        return mode.eager is not False
+        return mode.now.eager is not False
 
     def __len__(self) -> int:
         if self._is_stream:
@@ -193,7 +193,7 @@ class FluidDataLoader(DataLoader):
         )
 
     def _eager_by_default(self) -> bool:
-        return mode.eager is True
+        return mode.now.eager is True
 
     def _by_place(self) -> bool:
         return not self._is_eager

@@ -65,7 +65,7 @@ def while_loop(
     name: str | None = None,
 ) -> Any:
     """Replaces `loop_vars` by `body(*loop_vars)` while `cond(*loop_vars)` is true, and returns the last ones."""
-    if all(map(_is_known, flatten(loop_vars))) and mode.eager is not False:
+    if all(map(_is_known, flatten(loop_vars))) and mode.now.eager is not False:
         return loop_at_once(cond, body, loop_vars)
     with mode.switched(False):
         # Fluid's loop would overwrite them.

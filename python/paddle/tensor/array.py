@@ -14,7 +14,7 @@ from .dispatch import Value, adopt
 
 def create_array(dtype: DTypeLike, initialized_list: Sequence[Value] | None = None) -> Any:
     """An array with those entries, or none."""
-    array = [] if mode.eager is not False else adopt(layers.create_array(as_dtype(dtype)))
+    array = [] if mode.now.eager is not False else adopt(layers.create_array(as_dtype(dtype)))
     for position, entry in enumerate(initialized_list or ()):
         array_write(entry, to_tensor([position]), array)
     return array

@@ -58,7 +58,7 @@ def _stacked(data: Any, dtype: Any) -> Value:
 
 def to_tensor(data: Any, dtype: DTypeLike = None, place: Any = None, stop_gradient: bool = True) -> Value:
     """A copy of a number, list, array or tensor. Python's floats get the default type."""
-    eager = mode.eager is not False
+    eager = mode.now.eager is not False
     if isinstance(data, Variable):
         made = call("assign", {"X": converted(data, data.dtype if dtype is None else dtype)})
         made = made.detach() if is_eager(made) else made
@@ -173,7 +173,7 @@ def empty_like(x: Value, dtype: DTypeLike = None, name: str | None = None) -> Va
 
 
 def _operands(dtype: DTypeLike, *values: Any) -> list[Value]:
-    eager = mode.eager is not False
+    eager = mode.now.eager is not False
     return [
         converted(each, dtype) if isinstance(each, Variable) else from_array([each], dtype, eager) for each in values
     ]

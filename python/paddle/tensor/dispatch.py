@@ -70,7 +70,7 @@ def prepared(
     at_once = eagerly(op_type, *slots, attrs=fixed, slot=slot)
 
     def function(*operands: Any) -> Any:
-        if mode.eager is not False and (result := at_once(*operands)) is not NotImplemented:
+        if mode.now.eager is not False and (result := at_once(*operands)) is not NotImplemented:
             return result
         return call(op_type, dict(zip(slots, operands)), fixed, slot)
 
@@ -88,10 +88,10 @@ def composed(function: Function) -> Function:
             for each in (value if isinstance(value, (list, tuple)) else [value])
         ]
         in_graph = any(isinstance(each, Variable) and not isinstance(each, VarBase) for each in given)
-        previous = mode.switch(mode.eager is not False and not in_graph)
+        previous = mode.switch(mode.now.eager is not False and not in_graph)
         try:
             return adopt(function(*args, **kwargs))
         finally:
-            mode.switch(previous)
+            mode.restore(previous)
 
     return cast(Function, wrapper)

@@ -29,7 +29,7 @@ def _of_floats(name: str, doc: str) -> Function:
     at_once = eagerly(name, "X")
 
     def function(x: Value, name: str | None = None) -> Value:
-        if mode.eager is not False and isinstance(x, VarBase) and x.dtype is _FLOAT32:
+        if mode.now.eager is not False and isinstance(x, VarBase) and x.dtype is _FLOAT32:
             return at_once(x)
         return call(op_type, {"X": as_floats(x)})
 
@@ -55,7 +55,7 @@ def _of_two(name: str, doc: str, op_type: str, floats: bool = False, slots: tupl
     counts = op_type.startswith("elementwise")
 
     def function(x: Any, y: Any, name: str | None = None) -> Value:
-        eager = mode.eager is not False
+        eager = mode.now.eager is not False
         if eager and isinstance(y, VarBase) and isinstance(x, VarBase) and x.dtype is y.dtype is _FLOAT32:
             return at_once(x, y)
         x, y = promoted(x, y)

@@ -76,7 +76,7 @@ def _operator(function: Callable[[Any, Any], Value], op_type: str | None = None)
     at_once = eagerly(op_type, "X", "Y", attrs=PADDLE2)
 
     def quick(x: Value, y: Any) -> Value:
-        alike = mode.eager is not False and isinstance(y, VarBase) and x.dtype is y.dtype is _FLOAT32
+        alike = mode.now.eager is not False and isinstance(y, VarBase) and x.dtype is y.dtype is _FLOAT32
         if alike and (result := at_once(x, y)) is not NotImplemented:
             return result
         return function(x, y) if isinstance(y, _OPERANDS) else NotImplemented

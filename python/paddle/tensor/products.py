@@ -22,7 +22,7 @@ def matmul(x: Value, y: Value, transpose_x: bool = False, transpose_y: bool = Fa
     """Products of matrices, whose stacks broadcast. A vector is a row on the left and a column on the right."""
     if x.dtype is y.dtype is _FLOAT32:
         if (
-            not (transpose_x or transpose_y or mode.eager is False)
+            not (transpose_x or transpose_y or mode.now.eager is False)
             and (result := _plain_product(x, y)) is not NotImplemented
         ):
             return result

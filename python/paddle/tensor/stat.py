@@ -52,7 +52,7 @@ def _over_one_or_all(op_type: str, axis: int | None, keepdim: bool) -> Callable[
 
 
 def _reduce(op_type: str, x: Value, axis: Any, keepdim: bool) -> Value:
-    if mode.eager is not False and isinstance(x, VarBase) and (axis is None or type(axis) is int):
+    if mode.now.eager is not False and isinstance(x, VarBase) and (axis is None or type(axis) is int):
         return _over_one_or_all(op_type, axis, keepdim)(x)
     return call(op_type, {"X": x}, _attrs(axes_of(x, axis), len(x.shape), keepdim))
 

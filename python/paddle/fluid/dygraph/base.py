@@ -26,11 +26,11 @@ class BackwardStrategy:
 def enable_dygraph(place: Any = None) -> None:
     if place is not None:
         _core.set_eager_place(place)
-    mode.switch(True)
+    mode.announce(True)
 
 
 def disable_dygraph() -> None:
-    mode.switch(False)
+    mode.announce(False)
 
 
 enable_imperative, disable_imperative = enable_dygraph, disable_dygraph
@@ -41,7 +41,7 @@ def guard(place: Any = None) -> Iterator[None]:
     """Inside, layers run at once, at that place."""
     outside = _core.eager_place()
     try:
-        with mode.switched(mode.eager):
+        with mode.announced(True):
             enable_dygraph(place)
             yield
     finally:

@@ -58,8 +58,8 @@ class Layer:
         raise NotImplementedError(f"{type(self).__name__} defines no forward")
 
     def __call__(self, *inputs: Any, **kwargs: Any) -> Any:
-        if mode.traced_layers is not None:
-            mode.traced_layers[id(self)] = self
+        if mode.now.traced_layers is not None:
+            mode.now.traced_layers[id(self)] = self
         if self.training is _training() and not (self._forward_pre_hooks or self._forward_post_hooks or self._unbuilt):
             return self.forward(*inputs, **kwargs)
         token = mode.training.set(self.training)
@@ -170,7 +170,7 @@ class Layer:
         type: Any = VarType.LOD_TENSOR,
     ) -> Variable:
         full = f"{self._full_name}.{name or unique_name.generate('_generated_var')}"
-        if mode.eager is False:
+        if mode.now.eager is False:
             return self._helper.create_variable(name=full, persistable=persistable, dtype=dtype, type=type)
         if type != VarType.LOD_TENSOR:
             raise ValueError(f"an eager variable is a tensor, not {type}")

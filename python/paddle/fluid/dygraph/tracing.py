@@ -31,12 +31,12 @@ def _layer_state(layer: Layer) -> tuple[Any, ...]:
 @contextlib.contextmanager
 def _tracing(program: Program, startup: Program) -> Iterator[dict[int, Layer]]:
     called: dict[int, Layer] = {}
-    earlier, mode.traced_layers = mode.traced_layers, called
+    earlier, mode.now.traced_layers = mode.now.traced_layers, called
     try:
-        with program_guard(program, startup), enable_grad():
+        with mode.building, program_guard(program, startup), enable_grad():
             yield called
     finally:
-        mode.traced_layers = earlier
+        mode.now.traced_layers = earlier
 
 
 class Input:
@@ -276,5 +276,5 @@ class TracedFunction:
         return trace, tensors
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        trace, tensors = self.trace_for(args, kwargs) if self.enabled and mode.eager is not False else (None, [])
+        trace, tensors = self.trace_for(args, kwargs) if self.enabled and mode.now.eager is not False else (None, [])
         return self.dygraph_function(*args, **kwargs) if trace is None else trace.run(tensors)

@@ -120,7 +120,7 @@ class Block:
         stop_gradient: bool = False,
     ) -> Any:
         """Returns the Operator; or None if its operands are eager, so that it has run at once."""
-        if mode.eager is not False and outputs:
+        if mode.now.eager is not False and outputs:
             with no_recording(stop_gradient):
                 if fill_if_eager(type, dict(inputs or {}), dict(attrs or {}), outputs) is not NotImplemented:
                     return None
@@ -131,7 +131,7 @@ class Block:
             self.desc._remove_op(index, index + 1)
             raise
         self.ops.insert(index, op)
-        if mode.traced_layers is not None and (stop_gradient or not _core.gradients_enabled()):
+        if mode.now.traced_layers is not None and (stop_gradient or not _core.gradients_enabled()):
             for name in filter(self.has_var, op.output_arg_names):
                 self.vars[name].stop_gradient = True
         return op

@@ -31,14 +31,14 @@ def run_if_eager(op_type: str, inputs: Any, attrs: Any, outputs: dict[str, Any],
 
     `outputs` maps a slot to None or to the length of a list. Paddle 2's functions give a `result_class`.
     """
-    if mode.eager is False:
+    if mode.now.eager is False:
         return NotImplemented
     results = _core.run_op(op_type, inputs, attrs or NO_ATTRS, outputs, result_class, False)
     if results is not NotImplemented:
         return results
     operands = [each for each in _leaves(inputs) if each is not None]
     model = result_class or (operands[0] if operands else default_class)
-    if mode.eager or result_class is not None or not getattr(model, "_is_fluid", True):
+    if mode.now.eager or result_class is not None or not getattr(model, "_is_fluid", True):
         results = _core.run_op(op_type, inputs, attrs or NO_ATTRS, outputs, model, True)
     return results
 

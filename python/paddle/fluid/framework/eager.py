@@ -106,7 +106,7 @@ class VarBase(_core.EagerTensor, Variable):
 
     def _copy_to_numpy(self) -> np.ndarray:
         # A trace would keep today's value for ever.
-        if mode.eager is False and mode.is_tracing():
+        if mode.now.eager is False and mode.is_tracing():
             self._refuse_value()
         return super()._copy_to_numpy()
 
@@ -255,7 +255,7 @@ class ParamBase(VarBase, Parameter):
 
 def is_eager(x: Any) -> bool:
     """Whether an op on this operand would run at once."""
-    return mode.eager is not False and isinstance(x, VarBase)
+    return mode.now.eager is not False and isinstance(x, VarBase)
 
 
 class _GradientSwitch(contextlib.ContextDecorator):

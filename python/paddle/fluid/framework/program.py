@@ -57,7 +57,7 @@ class Program:
     @random_seed.setter
     def random_seed(self, seed: int) -> None:
         self._seed = seed
-        if seed and mode.eager:
+        if seed and mode.now.eager:
             _core.seed_unseeded_ops(seed)
 
     def _share_captured(self, scope: Any) -> None:

@@ -55,7 +55,7 @@ class _Unit(Layer):
         if len(input.shape) != 2 or input.shape[1] < 0:
             raise ValueError(f"{self.full_name()} takes rows of a known width, not the shape {list(input.shape)}")
         # In a Fluid graph, the startup program initialises the weights.
-        with mode.switched(mode.eager if is_eager(input) else False):
+        with mode.switched(mode.now.eager if is_eager(input) else False):
             self._build(input.shape[1] + self._hidden_size)
 
     def _create(self, suffix: str, *shape: int) -> Any:

@@ -166,7 +166,7 @@ def scan(
         following = pack_sequence_as(following, updates)
         return output(outputs, following), following
 
-    if mode.eager:
+    if mode.now.eager:
         if sources[0].shape[0] == 0:
             raise ValueError("a cell cannot be run eagerly over no steps, since only it knows its outputs' shapes")
         carried, turns = flatten(states), []

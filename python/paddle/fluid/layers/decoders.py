@@ -280,7 +280,7 @@ def dynamic_decode(
 
     start = list(decoder.initialize(inits))
     start.append(zeros_like(start[2].astype("int64")))
-    if mode.eager:
+    if mode.now.eager:
         outputs, (_, states, _, lengths) = _loop_at_once(advance, start, max_step_num)
     else:
         outputs, (_, states, _, lengths) = _loop_in_graph(advance, start, max_step_num, is_test)

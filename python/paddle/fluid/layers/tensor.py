@@ -89,7 +89,7 @@ def sums(input: Sequence[Variable], out: Variable | None = None) -> Variable:
 def assign(input: Variable | np.ndarray, output: Variable | None = None) -> Variable:
     if isinstance(input, Variable):
         return call("assign", {"X": input}, out=output)
-    if mode.eager and output is None:
+    if mode.now.eager and output is None:
         return VarBase(input)
     return call("assign_value", {}, value_attrs(np.asarray(input)), layer="assign", out=output)
 

@@ -187,7 +187,7 @@ class Optimizer:
     def apply_gradients(self, params_grads: Sequence[Pair]) -> list[Operator]:
         """The second half: clips, regularises and updates."""
         pairs = [pair for pair in params_grads if pair[1] is not None]
-        if not all(is_eager(gradient) for _, gradient in pairs) or (not pairs and not mode.eager):
+        if not all(is_eager(gradient) for _, gradient in pairs) or (not pairs and not mode.now.eager):
             return self._append_step(params_grads)
         self._run_step(pairs)
         return []

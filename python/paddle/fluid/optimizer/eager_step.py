@@ -33,7 +33,7 @@ class _Step:
         pairs = [(each, declare(kind, each.grad_name, each.shape, each.dtype)) for each, kind in distinct]
         optimizer._learning_rate_map[self.program] = declare(name=_RATE, shape=[1], dtype=self.rate.dtype)
         try:
-            with program_guard(self.program, startup), unique_name.guard("@"):
+            with mode.building, program_guard(self.program, startup), unique_name.guard("@"):
                 optimizer._append_step(pairs)
         finally:
             del optimizer._learning_rate_map[self.program]
@@ -77,7 +77,7 @@ class EagerSteps:
         return step
 
     def run(self, optimizer: Optimizer, pairs: Sequence[Pair], rate: float) -> None:
-        if mode.eager is False:
+        if mode.now.eager is False:
             raise RuntimeError("an optimizer cannot step while a graph is built or traced; a graph needs minimize")
         parameters, gradients = zip(*pairs)
         step = self._step_for(optimizer, parameters, [each._is_sparse for each in gradients])

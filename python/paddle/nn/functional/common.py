@@ -23,7 +23,7 @@ _DROPOUT_MODES = {"upscale_in_train": "upscale_in_train", "downscale_in_infer": 
 
 def linear(x: Value, weight: Value, bias: Value = None, name: str | None = None) -> Value:
     """x weight + bias, along the last axis. The weight is [in, out]."""
-    if mode.eager is not False and bias is not None and len(weight.shape) == 2 and bias.shape == weight.shape[1:]:
+    if mode.now.eager is not False and bias is not None and len(weight.shape) == 2 and bias.shape == weight.shape[1:]:
         result = _linear_at_once(x, weight, bias)
         if result is not NotImplemented:
             return result
