@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import collections
-import concurrent.futures
 import contextlib
 import functools
 import os
@@ -163,7 +162,7 @@ class InMemoryDataset(DatasetBase):
     def __init__(self) -> None:
         super().__init__()
         self._samples: Any = None
-        self._loading: concurrent.futures.Future[None] | None = None
+        self._loading: Any = None
 
     def _load_file(self, path: str) -> np.ndarray:
         samples = _core.Samples(self._slots)
@@ -185,6 +184,8 @@ class InMemoryDataset(DatasetBase):
     def preload_into_memory(self, thread_num: int | None = None) -> None:
         """Begins to read them in the background."""
         self.release_memory()
+        import concurrent.futures  # Not above: it would slow every import of Fluid.
+
         pool = concurrent.futures.ThreadPoolExecutor(1)
         self._loading = pool.submit(self._load, thread_num or self.thread_num)
         pool.shutdown(wait=False)
