@@ -84,10 +84,10 @@ Weights ReadCombined(const Declarations& vars, const Path& file) {
 }
 
 void Install(Weights weights, Scope& scope, const std::shared_ptr<OwnWeights>& owner) {
-  for (auto& [name, tensor] : weights) {
-    Variable& variable = *scope.VarForLoad(name, owner);
+  for (auto& weight : weights) {
+    Variable& variable = *scope.VarForLoad(weight.first, owner);
     variable.Clear();
-    *variable.GetMutable<Tensor>() = std::move(tensor);
+    *variable.GetMutable<Tensor>() = std::move(weight.second);
   }
 }
 

@@ -23,10 +23,9 @@ void BindErrors(py::module_& module) {
                                       {"FileSystemError", PyExc_OSError}}) {
     classes.push_back(define(name, py::make_tuple(py::handle(builtin), base)));
   }
-  // NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11's signature.
   py::register_local_exception_translator([](std::exception_ptr thrown) {
     try {
-      std::rethrow_exception(thrown);
+      std::rethrow_exception(std::move(thrown));
     } catch (const EnforceNotMet& error) {
       // A damaged model may put any bytes into a message.
       const py::object text = py::bytes(error.what()).attr("decode")("utf-8", "backslashreplace");
