@@ -6,7 +6,7 @@ from typing import Any
 
 from harness import Runner, Runners, Workload
 
-NAMES = ["transformer_train", "beam_search", "text_cnn_train", "wide_deep_train", "crf_train", "branching_loop"]
+from .cases import MULTIPLY_ADDS
 
 
 class Program(Workload):
@@ -24,4 +24,7 @@ class Program(Workload):
         yield "jit", Runner([None], lambda _: step(), parameters=dict if self.name.endswith("_train") else None)
 
 
-PROGRAMS: dict[str, Any] = {name: type(name, (Program,), {"name": name}) for name in NAMES}
+PROGRAMS: dict[str, Any] = {
+    name: type(name, (Program,), {"name": name, "flops": count * (6.0 if name.endswith("_train") else 2.0)})
+    for name, count in MULTIPLY_ADDS.items()
+}
