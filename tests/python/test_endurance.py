@@ -90,14 +90,17 @@ def test_cloned_predictors_on_eight_threads_with_changing_shapes(tmp_path):
 @only_in_full
 def test_a_tensor_of_more_than_two_to_the_31_elements():
     count = 2**31 + 64
-    x = np.zeros((count // 64, 64), "uint8")
+    x = np.zeros((count // 64, 64), "float32")
     x[-1, -3] = 7
-    given = fluid.data("x", [None, 64], "uint8")
+    given = fluid.data("x", [None, 64])
     flat = layers.reshape(given, [-1])
     fetches = [layers.argmax(flat), layers.gather(flat, layers.fill_constant([1], "int64", count - 3))]
-    fetches += [layers.reduce_any(layers.cast(flat, "bool")), layers.concat([given[:1], given], 0)[-1:]]
-    position, element, found, last = start().run(feed={"x": x}, fetch_list=fetches)
-    assert (position.item(), element.item(), found.item(), last[0, -3]) == (count - 3, 7, True, 7)
+    fetches += [
+        layers.reduce_sum(flat),
+        layers.concat([layers.cast(each, "uint8") for each in (given[:1], given)])[-1:],
+    ]
+    position, element, total, last = start().run(feed={"x": x}, fetch_list=fetches)
+    assert (position.item(), element.item(), total.item(), last[0, -3]) == (count - 3, 7, 7, 7)
 
 
 @only_in_full
