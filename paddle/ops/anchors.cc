@@ -47,9 +47,9 @@ class Tiling : public Op {
         }
       }
     }
-    UploadAll(c, values, c[boxes_]);
+    UploadElements(c, values, c[boxes_]);
     for (size_t i = 0; i < values.size(); ++i) values[i] = variance_[i % 4];
-    UploadAll(c, values, c[variances_]);
+    UploadElements(c, values, c[variances_]);
   }
 
  protected:

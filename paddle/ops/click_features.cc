@@ -5,6 +5,7 @@
 #include <numeric>
 #include <unordered_set>
 
+#include "paddle/ops/host_elements.h"
 #include "paddle/ops/selection.h"
 
 namespace oarlock {
@@ -28,7 +29,7 @@ class Hash final : public Op {
     for (int64_t i = 0; i < std::ssize(hashes); ++i) {
       hashes[i] = static_cast<int64_t>(XXH64(BytesOf(ids) + i / count_ * bytes, bytes, i % count_) % buckets_);
     }
-    UploadIntegers(c, hashes, c[out_]);
+    UploadElements(c, hashes, c[out_]);
   }
 
  private:
@@ -182,7 +183,7 @@ class FilterByTags final : public ByTags {
   void Compute(Context& c) const override {
     const Kept kept = Filter(c, x_);
     c.device().Fill(c[weights_], !kept.map.empty());
-    UploadIntegers(c, kept.map.empty() ? std::vector<int64_t>{0, 1, 1} : kept.map, c[map_]);
+    UploadElements(c, kept.map.empty() ? std::vector<int64_t>{0, 1, 1} : kept.map, c[map_]);
     if (kept.map.empty()) return c.device().Fill(c[out_], filler_);
     const Temporary rows(c, kept.rows);
     c.device().Run(Gather{&c[x_], &rows, &c[out_]});

@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "paddle/core/convert.h"
+#include "paddle/ops/host_elements.h"
 #include "paddle/ops/random.h"
 #include "paddle/ops/selection.h"
 #include "paddle/ops/shape_source.h"
@@ -44,7 +45,7 @@ class SamplingId final : public Op {
         if (rest < 0) break;
       }
     }
-    UploadIntegers(c, ids, c[out_]);
+    UploadElements(c, ids, c[out_]);
   }
 
  private:
@@ -86,7 +87,7 @@ class RandomPermutation final : public Op {
  public:
   using Op::Op;
   void Infer(Context& c) const override { CheckedBytes(c.Shape(out_, type_, {count_}).dims(), type_); }
-  void Compute(Context& c) const override { UploadIntegers(c, Permutation(count_, keys_.Next(seed_)), c[out_]); }
+  void Compute(Context& c) const override { UploadElements(c, Permutation(count_, keys_.Next(seed_)), c[out_]); }
 
  private:
   Output out_ = Out("Out");
@@ -139,7 +140,7 @@ class ShuffleBatch final : public Reseeding {
       copier.Add({BytesOf(c[x_]) + i * bytes, BytesOf(c[out_]) + places[i] * bytes, bytes});
     }
     copier.Flush();
-    UploadIntegers(c, places, c[places_]);
+    UploadElements(c, places, c[places_]);
   }
 
   void Gradient(Backward& b) const override {

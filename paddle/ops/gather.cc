@@ -2,6 +2,7 @@
 #include <unordered_set>
 
 #include "paddle/device/along_axis.h"
+#include "paddle/ops/host_elements.h"
 #include "paddle/ops/selection.h"
 #include "paddle/program/generation.h"
 
@@ -373,7 +374,7 @@ class ShardIndex final : public Op {
       CheckIndex(ids[i], i, count_);
       ids[i] = ids[i] / size == shard_ ? ids[i] % size : elsewhere_;
     }
-    UploadIntegers(c, ids, c[out_]);
+    UploadElements(c, ids, c[out_]);
   }
 
  private:

@@ -1,8 +1,7 @@
 // For ops that work on the host, and whose results may have sizes that depend on the data.
 #pragma once
 
-#include "paddle/core/convert.h"
-#include "paddle/ops/ops.h"
+#include "paddle/ops/host_elements.h"
 
 namespace oarlock {
 
@@ -40,22 +39,13 @@ class HostReals {
   bool single_;
 };
 
-// Fills a tensor of any type.
-template <typename T>
-void UploadAll(const Context& c, const std::vector<T>& values, Tensor& target) {
-  if (target.type() == kDTypeOf<T>) return c.device().Upload(values.data(), target.raw(), Bytes(target));
-  std::vector<char> converted(Bytes(target));
-  Convert(values.data(), kDTypeOf<T>, converted.data(), target.type(), target.numel());
-  c.device().Upload(converted.data(), target.raw(), converted.size());
-}
-
 // In Infer: gives an output its type and shape and, unless building, its elements.
 template <typename T>
 Tensor& Publish(const Context& c, Output output, DType type, const DDim& dims, const std::vector<T>& values) {
   Tensor& tensor = c.Shape(output, type, dims);
   if (c.building()) return tensor;
   c.Allocate(tensor);
-  UploadAll(c, values, tensor);
+  UploadElements(c, values, tensor);
   return tensor;
 }
 

@@ -21,8 +21,10 @@ std::vector<T> HostElements(const Context& c, const Tensor& tensor) {
   return values;
 }
 
+// Fills a tensor of any type.
 template <typename T>
 void UploadElements(const Context& c, const std::vector<T>& values, Tensor& target) {
+  if (target.type() == kDTypeOf<T>) return c.device().Upload(values.data(), target.raw(), Bytes(target));
   std::vector<char> converted(Bytes(target));
   Convert(values.data(), kDTypeOf<T>, converted.data(), target.type(), target.numel());
   c.device().Upload(converted.data(), target.raw(), converted.size());

@@ -54,7 +54,7 @@ void InterpolateBytes(const Context& c, const Resampling& job) {
   }
   const Temporary indices(c, sources);
   Temporary factors(c, DType::FP32, indices.dims());
-  UploadAll(c, weights, factors);
+  UploadElements(c, weights, factors);
   Launcher launcher(c);
   kernel.sources = launcher.In<int64_t>(&indices);
   kernel.weights = launcher.In<float>(&factors);

@@ -1,4 +1,5 @@
 // SSD's training targets: which true box each prior is to predict.
+#include "paddle/ops/host_elements.h"
 #include "paddle/ops/losses.h"
 #include "paddle/ops/suppression.h"
 
@@ -112,7 +113,7 @@ class TargetAssign final : public Op {
         weights[image * columns + negatives[i++]] = 1;
       }
     }
-    UploadAll(c, weights, c[weights_]);
+    UploadElements(c, weights, c[weights_]);
     const Temporary rows(c, sources);
     const Tensor table = Reshaped(c[x_], {x[0] * x[1], x[2]});
     Tensor out = Reshaped(c[out_], {rows.numel(), x[2]});

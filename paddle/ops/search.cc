@@ -35,7 +35,7 @@ class WhereIndex final : public Op {
       }
       ++row;
     }
-    UploadIntegers(c, coordinates, Produce(c, out_, DType::INT64, {count, dims.size()}));
+    UploadElements(c, coordinates, Produce(c, out_, DType::INT64, {count, dims.size()}));
   }
 
  private:
@@ -72,8 +72,8 @@ class Unique final : public Op {
     if (c.building()) return;
     const Temporary rows(c, firsts);
     c.device().Run(Gather{&c[x_], &rows, &c[out_]});
-    UploadIntegers(c, groups, c[groups_]);
-    if (counts_) UploadIntegers(c, counts, c[counts_]);
+    UploadElements(c, groups, c[groups_]);
+    if (counts_) UploadElements(c, counts, c[counts_]);
   }
 
  private:
@@ -232,7 +232,7 @@ class SimilarityFocus final : public Op {
         }
       }
     }
-    UploadIntegers(c, marks, c[out_]);
+    UploadElements(c, marks, c[out_]);
   }
 
  private:

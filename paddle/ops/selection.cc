@@ -1,7 +1,5 @@
 #include "paddle/ops/selection.h"
 
-#include "paddle/ops/host_elements.h"
-
 namespace oarlock {
 
 int64_t Times(int64_t a, int64_t b) {
@@ -34,10 +32,6 @@ void Read(const Context& c, const Tensor& source, const Walk& walk, Tensor& dens
 void Write(const Context& c, const Tensor& dense, const Walk& walk, Tensor& target) {
   const Walk all = walk.Dense();
   c.device().Run(StridedCopy{&dense, &all, &target, &walk});
-}
-
-void UploadIntegers(const Context& c, const std::vector<int64_t>& values, Tensor& target) {
-  UploadElements(c, values, target);
 }
 
 Backward::Arguments OtherInputs(Backward& b) {

@@ -32,9 +32,6 @@ void FillPart(const Context& c, Tensor& target, const Walk& walk, double value);
 void Read(const Context& c, const Tensor& source, const Walk& walk, Tensor& dense);
 void Write(const Context& c, const Tensor& dense, const Walk& walk, Tensor& target);
 
-// Fills a tensor of any type from integers on the host.
-void UploadIntegers(const Context& c, const std::vector<int64_t>& values, Tensor& target);
-
 // The op's inputs, apart from its first and Out@GRAD.
 Backward::Arguments OtherInputs(Backward& b);
 // For the op <type>_grad: emits <type> on the same inputs, with `value` as the first.

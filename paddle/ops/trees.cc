@@ -2,6 +2,7 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "paddle/ops/host_elements.h"
 #include "paddle/ops/losses.h"
 #include "paddle/ops/ragged.h"
 #include "paddle/ops/random.h"
@@ -108,9 +109,9 @@ class Sampler final : public Op {
         mask.resize(end, ancestor != 0 ? 1 : 0);
       }
     }
-    UploadIntegers(c, samples, c[out_]);
-    UploadIntegers(c, labels, c[labels_]);
-    UploadIntegers(c, mask, c[mask_]);
+    UploadElements(c, samples, c[out_]);
+    UploadElements(c, labels, c[labels_]);
+    UploadElements(c, mask, c[mask_]);
   }
 
  private:

@@ -40,7 +40,7 @@ class AffineGrid final : public WithGradient {
     const int64_t axes = grid.dims().back();
     const int64_t points = Extent(grid.dims(), 1) / axes;
     Temporary base(c, grid.type(), {points, axes + 1});
-    UploadAll(c, BaseGrid(grid.dims()), base);
+    UploadElements(c, BaseGrid(grid.dims()), base);
     const Matrix plain{base.raw(), axes + 1};
     Gemm gemm =
         gradient_ ? Gemm{grid.type(), axes, points, axes + 1, {grid.raw(), 1, axes}, plain, slope->raw(), axes + 1}
