@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "paddle/core/fence.h"
 #include "paddle/core/shape.h"
 #include "paddle/core/storage.h"
 
@@ -16,10 +17,11 @@ class Arena {
 
   // Gives the tensor storage for its shape and type.
   void Allocate(Tensor& tensor) {
-    const int size_class =
-        std::bit_width(std::max(CheckedBytes(tensor.dims(), tensor.type()), Allocator::kAlignment) - 1);
+    const size_t bytes = CheckedBytes(tensor.dims(), tensor.type());
+    const int size_class = std::bit_width(std::max(bytes, Allocator::kAlignment) - 1);
     std::vector<std::shared_ptr<Storage>>& free = free_[size_class];
     if (free.empty()) Grow(size_class);
+    Fence(*free.back(), bytes);
     void* data = free.back()->data();
     tensor.Hold(std::move(free.back()), data);
     free.pop_back();
@@ -30,6 +32,7 @@ class Arena {
     if (tensor.OwnsStorageAlone() && tensor.storage()->use() == Storage::Use::kTemporary &&
         &tensor.storage()->allocator() == allocator_) {
       const int size_class = std::countr_zero(tensor.storage()->capacity());
+      Fence(*tensor.storage(), 0);
       free_[size_class].push_back(tensor.Release());
     } else {
       tensor.Release();

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "paddle/core/fence.h"
 #include "paddle/core/gpu.h"
 #include "paddle/core/shape.h"
 
@@ -43,6 +44,7 @@ Storage::~Storage() {
 }
 
 void Storage::MakeDurable() {
+  Fence(*this, capacity_);
   use_ = Use::kDurable;
   version_.store(NextUniqueId(), std::memory_order_release);
 }

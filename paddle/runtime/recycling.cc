@@ -8,7 +8,11 @@ namespace {
 
 constexpr size_t kStep = 32;
 constexpr size_t kLargest = 1024;
+#ifdef OARLOCK_FENCES
+constexpr size_t kMostKeptBytes = 0;  // So that AddressSanitizer sees a use after free.
+#else
 constexpr size_t kMostKeptBytes = size_t{8} << 20;
+#endif
 
 class FreeLists {
  public:
@@ -29,7 +33,7 @@ class FreeLists {
   }
 
   void Give(void* block, size_t steps) {
-    if (kept_ > kMostKeptBytes) return ::operator delete(block);
+    if (kept_ >= kMostKeptBytes) return ::operator delete(block);
     kept_ += steps * kStep;
     firsts_[steps] = new (block) Block{firsts_[steps]};
   }
