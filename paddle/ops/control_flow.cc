@@ -1,22 +1,24 @@
 // Ops that run a sub-block. The lists of what it reads and writes are ignored: the block itself is the authority.
 #include "paddle/ops/ops.h"
+#include "paddle/program/steering.h"
 
 namespace oarlock {
 namespace {
 
-class While final : public ControlFlow {
+class While final : public ControlFlow, public Conditioned {
  public:
   explicit While(Binder& binder) : ControlFlow(binder) {
     IgnoreInputs({"X"});
     IgnoreOutputs({"Out", "StepScopes"});
   }
   bool Enter(Context& c, int64_t /*turns*/) const override { return c.Integer(condition_) != 0; }
+  Rule rule() const override { return kWhileTrue; }
 
  private:
   Input condition_ = In("Condition", kBools);
 };
 
-class Conditional final : public ControlFlow {
+class Conditional final : public ControlFlow, public Conditioned {
  public:
   explicit Conditional(Binder& binder) : ControlFlow(binder) {
     // Until late 2018 the condition was X and the block's inputs were Params.
@@ -34,6 +36,8 @@ class Conditional final : public ControlFlow {
     }
     return true;
   }
+
+  Rule rule() const override { return scalar_ && condition_.count == 1 ? kOnceIfTrue : kOther; }
 
  private:
   Input condition_ = In("Cond", kTensors, kAnyNumber);

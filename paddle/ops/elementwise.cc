@@ -46,8 +46,12 @@ void Predicate(const char* type, const char* summary, PlainRule rule) {
   Register<Binary>(type, summary, kTensors, true, Rule([=](const Term& x, const Term& y, Op&) { return rule(x, y); }));
 }
 
-// Paddle counts floats within 1e-8 as equal. For integers the constant becomes 0.
-Term Near(const Term& x, const Term& y) { return Max(Equal(x, y), Abs(Select(Equal(x, y), 0, x - y)) < 1e-8); }
+// Paddle counts floats within 1e-8 as equal. For integers the constant becomes 0, which chooses plain equality.
+Term Near(const Term& x, const Term& y) {
+  const Term tolerance = 1e-8;
+  const Term same = Equal(x, y);
+  return Select(tolerance, Max(same, Abs(x - y) < tolerance), same);
+}
 
 // Whether a remainder has another sign than the divisor.
 Term Opposes(const Term& rest, const Term& y) { return Not(Not(rest)) * Not(Equal(rest < 0, y < 0)); }

@@ -1,5 +1,6 @@
 // Dividing a batch by a mask, and putting it together again.
 #include "paddle/ops/assembly.h"
+#include "paddle/program/steering.h"
 
 namespace oarlock {
 namespace {
@@ -99,7 +100,7 @@ class Merge final : public ByMask {
   Output out_ = Out("Out");
 };
 
-class SelectInput final : public Op {
+class SelectInput final : public Op, public Selector {
  public:
   explicit SelectInput(Binder& binder) : Op(binder) { Add(kView); }
 
@@ -108,6 +109,9 @@ class SelectInput final : public Op {
     OARLOCK_CHECK(chosen >= 0 && chosen < x_.count, "Mask is ", chosen, " but there are ", x_.count, " inputs");
     c.Var(out_) = c.Var(x_[static_cast<int>(chosen)]);
   }
+
+  Input Options() const override { return x_; }
+  Input Number() const override { return mask_; }
 
  private:
   Input x_ = In("X", kValues | kNothing, kMany);

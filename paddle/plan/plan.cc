@@ -158,7 +158,8 @@ class Lowering {
     replays_.push_back(turns.get());
     std::vector<const Replay*> all;
     if (--depth_ == 0) all.swap(replays_);
-    return std::make_unique<LoopStep>(MakeOpStep(loop), std::move(entries), std::move(turns), std::move(all));
+    return std::make_unique<LoopStep>(MakeOpStep(loop), std::move(entries), std::move(turns), std::move(all),
+                                      state_count_++);
   }
 
   std::unique_ptr<Step> MakeStep(const Node& node, const std::vector<ValueId>& dying,

@@ -3,11 +3,13 @@
 #include <unordered_map>
 #include <utility>
 
+#include "paddle/device/cpu/tape.h"
+#include "paddle/plan/form.h"
+
 namespace oarlock {
 namespace {
 
-// Beside a larger result the bookkeeping is nothing, and its buffer is better shared with other values.
-constexpr size_t kLargestKept = size_t{16} * 1024;
+constexpr size_t kLargestKept = cpu::Tape::kLargestBuffer;
 constexpr int64_t kLongestPause = 64;
 
 // Stands in for the frame's device, to find the ops whose shapes may depend on elements: they read them on the host.
@@ -37,35 +39,10 @@ class HostReads final : public Device {
   std::atomic<bool> any_ = false;
 };
 
-// A tensor's type, shape and LoD, and whether it has elements.
-struct Form {
-  Form(ValueId id, const Tensor& tensor) : value(id), filled(tensor.IsInitialized()) {
-    model.Resize(tensor.dims()).set_type(tensor.type());
-    model.ShareLoDWith(tensor);
-  }
-
-  bool Holds(const Frame& frame) const {
-    if (TypeOf(frame[value]) != model.type()) return false;
-    const Tensor& tensor = frame[value].Get<Tensor>();
-    if (tensor.dims() != model.dims() || tensor.NumLevels() != model.NumLevels()) return false;
-    return model.NumLevels() == 0 || &tensor.lod() == &model.lod() || tensor.lod() == model.lod();
-  }
-
-  // Last turn's buffer serves again, unless it has been moved away or something else refers to it.
-  void Restore(const Frame& frame) const {
-    if (Intact(frame)) return;
-    Tensor& tensor = *frame[value].GetMutable<Tensor>() = model;
-    if (filled) frame.resources.arena->Allocate(tensor);
-  }
-
-  bool Intact(const Frame& frame) const {
-    return frame[value].IsType<Tensor>() && (!filled || frame[value].Get<Tensor>().OwnsStorageAlone());
-  }
-
-  ValueId value;
-  bool filled;
-  Tensor model;
-};
+bool Intact(const Form& result, const Frame& frame) {
+  const Variable& variable = frame[result.value];
+  return variable.IsType<Tensor>() && (!result.filled || variable.Get<Tensor>().OwnsStorageAlone());
+}
 
 }  // namespace
 
@@ -126,14 +103,14 @@ void Replay::RecordStep(Frame& frame, State& state, size_t index) const {
   bool tensors = true;
   for (const Local& input : links.inputs) {
     tensors &= frame[input.value].IsType<Tensor>();
-    if (tensors && !state.Keeps(input)) record.inputs.emplace_back(input.value, frame[input.value].Get<Tensor>());
+    if (tensors && !state.Keeps(input)) record.inputs.emplace_back(input.value, frame[input.value]);
   }
   const HostReads reads(frame);
   record.repeats = body_[index]->Rehearse(frame) && tensors && !reads.any();
   for (const ValueId value : links.results) {
     if (!record.repeats || !frame[value].IsInitialized()) continue;
     record.repeats = frame[value].IsType<Tensor>() && Bytes(frame[value].Get<Tensor>()) <= kLargestKept;
-    if (record.repeats) record.results.emplace_back(value, frame[value].Get<Tensor>());
+    if (record.repeats) record.results.emplace_back(value, frame[value]);
   }
 }
 
@@ -160,7 +137,7 @@ void Replay::SkipPrivateResults(const Frame& frame, State& state) const {
   for (size_t i = 0; i < body_.size(); ++i) state.records[i].exposed = links_[i].carries;
   for (size_t i = body_.size(); i-- > 0;) {
     Record& record = state.records[i];
-    if (!record.exposed) std::erase_if(record.results, [&](const Form& result) { return result.Intact(frame); });
+    if (!record.exposed) std::erase_if(record.results, [&](const Form& result) { return Intact(result, frame); });
     for (const Local& input : links_[i].inputs) {
       if (!record.repeats && input.maker != kElsewhere) state.records[input.maker].exposed = true;
     }
@@ -174,7 +151,10 @@ bool Replay::RepeatTurn(Frame& frame, State& state) const {
     if (!record.repeats) {
       body_[i]->Run(frame);
     } else if (std::ranges::all_of(record.inputs, [&](const Form& input) { return input.Holds(frame); })) {
-      for (const Form& result : record.results) result.Restore(frame);
+      // Last turn's buffer serves again, unless it has been moved away or something else refers to it.
+      for (const Form& result : record.results) {
+        if (!Intact(result, frame)) result.Make(frame[result.value], *frame.resources.arena);
+      }
       body_[i]->Launch(frame);
     } else {
       Forget(frame, state, i);
@@ -215,10 +195,13 @@ void Replay::RunTurn(Frame& frame) const {
   allowed_&& turn >= state.next_recording && !frame.inspect ? RecordTurn(frame, state) : RunSteps(body_, frame);
 }
 
-void Replay::End(Frame& frame) const {
+void Replay::Reset(Frame& frame) const {
   auto& state = frame.StateOf<State>(state_);
   if (state.holds_buffers) Forget(frame, state, 0);
+  state.valid = false;
 }
+
+void Replay::Count(Frame& frame, int64_t turns) const { frame.StateOf<State>(state_).turns += turns; }
 
 Cost Replay::LastCost(Frame& frame) const {
   Cost total;

@@ -13,10 +13,13 @@ class Replay {
 
   const Steps& body() const { return body_; }
 
-  // Begin and End bracket a run of the outermost loop, so a recording serves every run of a branch or loop inside it.
+  // Begin and Reset bracket a run of the outermost loop, so a recording serves every run of a branch or loop inside it.
   void Begin(Frame& frame) const;
   void RunTurn(Frame& frame) const;
-  void End(Frame& frame) const;
+  // Also call it before the steps run in any other way.
+  void Reset(Frame& frame) const;
+  // Notes turns that ran in another way.
+  void Count(Frame& frame, int64_t turns) const;
   Cost LastCost(Frame& frame) const;
 
  private:

@@ -28,7 +28,7 @@ int WeightedSumStep::Weights(Frame& frame) const {
   const std::optional<Segments> runs = Runs(frame);
   if (!runs || runs->Rows() != weights.numel() || terms.numel() < kNarrowest * weights.numel()) return -1;
   // Ragged runs are a launch each, which only the host can afford.
-  if (runs->offsets != nullptr && !frame.resources.device->is_cpu()) return -1;
+  if (runs->offsets != nullptr && !is_cpu_place(frame.resources.device->allocator().place())) return -1;
   // The weights must vary along all the leading axes, and no others.
   int end = weights.dims().size();
   while (end > 0 && weights.dims()[end - 1] == 1) --end;

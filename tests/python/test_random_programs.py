@@ -15,7 +15,6 @@ from paddle.fluid import layers
 from support import check_gradients, close, flags, sequences, start
 
 SEEDS = range(int(os.environ.get("OARLOCK_RANDOM_PROGRAMS", 150)))
-WIDTH = 3
 PASSES = [
     "copies",
     "constants",
@@ -36,18 +35,18 @@ PASSES = [
 class Generator:
     """Every value in a pool has one row for each sequence of the batch, and stays within about [-2, 2]."""
 
-    def __init__(self, seed):
+    def __init__(self, seed, dtype="float64", width=3):
         self.random = random.Random(seed)
         numbers = np.random.RandomState(seed)
         lengths = [self.random.randrange(4) for _ in range(self.random.randint(1, 3))]
         self.feed = {
-            "x": numbers.uniform(-1, 1, (len(lengths), WIDTH)),
-            "w": numbers.uniform(-1, 1, (WIDTH, WIDTH)),
-            "b": numbers.uniform(-1, 1, WIDTH),
-            "words": sequences(numbers.uniform(-1, 1, (sum(lengths), WIDTH)), lengths),
+            "x": numbers.uniform(-1, 1, (len(lengths), width)).astype(dtype),
+            "w": numbers.uniform(-1, 1, (width, width)).astype(dtype),
+            "b": numbers.uniform(-1, 1, width).astype(dtype),
+            "words": sequences(numbers.uniform(-1, 1, (sum(lengths), width)).astype(dtype), lengths),
         }
-        shapes = {"x": [None, WIDTH], "w": [WIDTH, WIDTH], "b": [WIDTH], "words": [None, WIDTH]}
-        self.inputs = {name: fluid.data(name, shape, "float64", int(name == "words")) for name, shape in shapes.items()}
+        shapes = {"x": [None, width], "w": [width, width], "b": [width], "words": [None, width]}
+        self.inputs = {name: fluid.data(name, shape, dtype, int(name == "words")) for name, shape in shapes.items()}
         for variable in self.inputs.values():
             variable.stop_gradient = False
         self.tall = layers.concat([self.inputs["w"], self.inputs["w"] * 0.5])
@@ -152,6 +151,63 @@ def test_all_passes_each_alone_and_all_but_each_equal_the_plain_plan(seed):
     for skipped in ([], [one], [other for other in PASSES if other != one]):
         for got, want in zip(run(skip_passes=",".join(skipped)), plain):
             close(got, want, 1e-10)
+
+
+class Stepper(Generator):
+    """Its statements lie in one long loop, and also count, rank and look up."""
+
+    def statements(self, pool, depth, count):
+        if depth > 0:
+            for _ in range(count):
+                kinds = [self.compute] * 4 + [self.overwrite] * 2 + [self.write_array]
+                nested = [self.loop, self.branch, self.branch, self.switch]
+                self.random.choice(kinds + nested if depth < 3 else kinds)(pool, depth + 1)
+            return
+
+        def turn(i, *state):
+            self.turn, inner = i, [*pool, *state]
+            self.statements(inner, 1, count)
+            return i + 1, inner[-1], self.random.choice(inner)
+
+        state = [layers.assign(each) for each in pool]
+        pool += layers.while_loop(lambda i, *state: i < 24, turn, [self.number(0), *state])[1:]
+
+    def condition(self, pool):
+        on_count = self.turn % self.number(self.random.randint(2, 4)) == self.number(1)
+        on_state = super().condition(pool)
+        return self.random.choice([on_count, on_state, layers.logical_or(on_count, on_state)])
+
+    def value(self, pool):
+        a, b, w = self.random.choice(pool), self.random.choice(pool), self.inputs["w"]
+        options = [
+            lambda: layers.gather(w, layers.argmax(a, 1)),
+            lambda: layers.cos(a * layers.cast(self.turn, a.dtype)),
+            lambda: layers.argsort(a)[0] - layers.reduce_max(b, 1, keep_dim=True) * 0.25,
+            lambda: layers.cast(a > b, a.dtype) * layers.exp(layers.reduce_min(a) - 2),
+            lambda: layers.reshape(layers.transpose(layers.tanh(a), [1, 0]), [-1, a.shape[1]]),
+            lambda: layers.concat(layers.split(a, [1, a.shape[1] - 1], 1)[::-1], 1),
+        ]
+        return self.random.choice(options)() if self.random.random() < 0.4 else super().value(pool)
+
+
+@pytest.mark.parametrize("first", SEEDS[::10])
+def test_traced_loops_give_the_same_bits(first, capfd):
+    for seed in range(first, first + 10):
+        with fluid.program_guard(fluid.Program(), fluid.Program()):
+            program = Stepper(seed, ["float32", "float32", "float64"][seed % 3], [3, 16, 19, 40][seed % 4])
+            fetches = program.results
+            if seed % 5 == 0:
+                fetches += [each for each in fluid.gradients(program.loss, [program.inputs["w"]]) if each is not None]
+            x = program.feed["x"]
+            feeds = [{**program.feed, "x": each} for each in (x, -x, x * 0.5, np.vstack([x, x]), x + 0.25)]
+            executor = fluid.Executor(fluid.CPUPlace())
+            with flags(skip_passes="replays"):
+                plain = [executor.run(feed=feed, fetch_list=fetches) for feed in feeds]
+            with flags(print_plans=True):
+                for feed, wanted in zip(feeds, plain):
+                    np.testing.assert_equal(executor.run(feed=feed, fetch_list=fetches), wanted, f"seed {seed}")
+    traces = re.findall(r"trace of \w+: \d+ instructions, (\d+) branches", capfd.readouterr().err)
+    assert len(traces) >= 5 and sum(map(int, traces)) > 0
 
 
 def test_every_pass_is_compared(capfd):

@@ -7,37 +7,10 @@
 #define HWY_TARGET_INCLUDE "paddle/device/cpu/reduce.cc"
 #include <hwy/foreach_target.h>
 
-#include "paddle/device/cpu/simd_math.h"
+#include "paddle/device/cpu/simd_runs.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace oarlock::cpu::HWY_NAMESPACE {
-
-// Combines `count` vectors that lie `stride` apart. Long runs are halved, so that a sum's error grows slowly.
-template <Code code, typename T>
-Vec<T> Combine(const T* from, int64_t count, int64_t stride, int64_t lanes) {
-  if (count > 256) {
-    const int64_t half = count / 2;
-    return Apply<code>(Combine<code>(from, half, stride, lanes),
-                       Combine<code>(from + half * stride, count - half, stride, lanes));
-  }
-  Vec<T> even = Load(from, lanes);
-  if (count == 1) return even;
-  Vec<T> odd = Load(from + stride, lanes);
-  int64_t i = 2;
-  for (; i + 2 <= count; i += 2) {
-    even = Apply<code>(even, Load(from + i * stride, lanes));
-    odd = Apply<code>(odd, Load(from + (i + 1) * stride, lanes));
-  }
-  if (i < count) even = Apply<code>(even, Load(from + i * stride, lanes));
-  return Apply<code>(even, odd);
-}
-
-template <Code code, typename T>
-T CombineScalars(const T* from, int64_t count, int64_t stride) {
-  T result = from[0];
-  for (int64_t i = 1; i < count; ++i) result = Evaluate(code, result, from[i * stride]);
-  return result;
-}
 
 template <Code code, typename T>
 void CombineColumns(const T* from, int64_t rows, int64_t width, int64_t columns, T* to) {
@@ -47,19 +20,7 @@ void CombineColumns(const T* from, int64_t rows, int64_t width, int64_t columns,
         Store(Combine<code>(from + i, rows, width, lanes), to + i, lanes);
       });
     }
-    if (const int64_t vectors = rows / kLanes<T>; vectors > 1) {
-      HWY_ALIGN T parts[2 * kLanes<T>];
-      const int64_t rest = rows % kLanes<T>;
-      Store(Combine<code>(from, vectors, kLanes<T>, kLanes<T>), parts);
-      std::copy_n(from + rows - rest, rest, parts + kLanes<T>);
-      // Four short chains of steps in place of one long one.
-      const int64_t chains = std::min<int64_t>(4, kLanes<T>);
-      for (int64_t i = 0; i < chains; ++i) {
-        parts[i] = CombineScalars<code>(parts + i, DivideUp(kLanes<T> + rest - i, chains), chains);
-      }
-      *to = CombineScalars<code>(parts, chains, 1);
-      return;
-    }
+    return void(*to = CombineRun<code>(from, rows));
   }
   for (int64_t i = 0; i < columns; ++i) to[i] = CombineScalars<code>(from + i, rows, width);
 }
@@ -77,21 +38,6 @@ void ReduceColumns(Reduction::Kind kind, const T* from, int64_t rows, int64_t wi
   if (kind == Reduction::kSum) return;
   const auto divisor = static_cast<T>(kind == Reduction::kMean ? rows : std::sqrt(rows));
   for (int64_t i = 0; i < columns; ++i) to[i] /= divisor;
-}
-
-// The first row that has that value or a NaN.
-template <typename T>
-int64_t FindExtreme(const T* from, int64_t rows, int64_t width, T extreme) {
-  int64_t row = 0;
-  if constexpr (std::is_floating_point_v<T>) {
-    for (; width == 1 && row + kLanes<T> <= rows; row += kLanes<T>) {
-      const Vec<T> v = Load(from + row);
-      const int64_t lane = hn::FindFirstTrue(Tag<T>(), hn::Or(v == Splat(extreme), hn::IsNaN(v)));
-      if (lane >= 0) return row + lane;
-    }
-  }
-  while (row + 1 < rows && from[row * width] != extreme && !std::isnan(from[row * width])) ++row;
-  return row;
 }
 
 constexpr int64_t kTaskColumns = 256;

@@ -47,7 +47,7 @@ void GroupIndependentWork(Graph& graph);
 // Likewise for whole loops, whose threads then meet once and not in every turn.
 void GroupIndependentLoops(Graph& graph);
 
-// Lets each loop record a turn and repeat its launches: see Replay.
+// Lets each loop record a turn and repeat its launches, or become a tape: see Replay and Trace.
 void AllowReplays(Graph& graph);
 
 }  // namespace oarlock
