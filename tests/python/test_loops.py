@@ -187,3 +187,17 @@ def test_a_trained_loop_exports_without_its_backward_pass(tmp_path):
     assert program.num_blocks == 2
     assert not any(op.attr("op_role") & fluid.framework.OpRole.Backward for block in program.blocks for op in block.ops)
     close(executor.run(program, {"x": rows}, targets)[0], want)
+
+
+def test_a_body_may_give_a_fed_loop_variable_its_first_value_from_outside():
+    x, cache = fluid.data("x", [2]), fluid.data("cache", [2])
+    program = fluid.default_main_program()
+
+    def body(i, kept):
+        with program.global_block().as_current():
+            layers.assign(x * 10, cache)
+        return i + 1, kept + 1
+
+    _, out = layers.while_loop(lambda i, kept: i < 3, body, [number(0), cache])
+    close(run(out, x=np.array([1, 2], "float32"))[0], [13, 23])
+    assert fluid.io.inference_model.exported_program(program, ["x"], [out])[0].desc.get_feed_target_names() == ["x"]

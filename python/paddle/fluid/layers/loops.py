@@ -53,6 +53,8 @@ def while_loop(
     if all(map(is_eager, flatten(loop_vars))):
         return loop_at_once(cond, body, loop_vars)
     state: list[Variable] = []
+    writers = [(variable, getattr(variable, "op", None)) for variable in flatten(loop_vars)]
+    outside = default_main_program().current_block()
     for variable in flatten(loop_vars):
         shared = (
             isinstance(variable, (Parameter, VarBase)) or variable.is_data or any(variable is other for other in state)
@@ -64,6 +66,15 @@ def while_loop(
         following = body(*loop_vars)
         following = following if isinstance(following, (list, tuple)) else [following]
         assert_same_structure(loop_vars, following, check_types=False)
+        # A body may hoist work into the block outside, and so give a copied variable another first value.
+        with outside.as_current():
+            for (variable, writer), copy in zip(writers, state):
+                if (
+                    copy is not variable
+                    and getattr(variable, "op", None) is not writer
+                    and variable.op.block is outside
+                ):
+                    assign(variable, copy)
         _assign_together(flatten(following), state)
         assign(cond(*loop_vars), more)
     return loop_vars
