@@ -188,3 +188,16 @@ def test_threads_follow_the_main_thread_unless_they_switch():
         with fluid.dygraph.guard():
             assert pool.submit(fluid.in_dygraph_mode).result()
         assert not pool.submit(fluid.in_dygraph_mode).result()
+
+
+def test_layers_that_declare_variables_give_tensors_in_eager_mode():
+    with fluid.dygraph.guard():
+        scores, labels = map(fluid.dygraph.to_variable, (np.eye(2, dtype="float32"), np.array([[0], [1]])))
+        total = layers.create_tensor("int64")
+        assert float(layers.accuracy(scores, labels, total=total)) == 1 and int(total) == 2
+        assert layers.create_global_var([2], 3, "float32").numpy().tolist() == [3, 3]
+        assert float(layers.auc(scores, labels)[0]) == 1
+        first = layers.zeros([1], "int64")
+        array = layers.array_write(labels, first + 1, layers.array_write(scores, first, layers.create_array("float32")))
+        assert layers.array_read(array, first) is scores and layers.array_length(array).numpy().tolist() == [2]
+    assert not fluid.default_main_program().global_block().vars

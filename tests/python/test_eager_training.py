@@ -214,3 +214,59 @@ def test_a_sparse_gradient_reaches_the_optimizer_as_rows(lazy):
 def test_data_parallel_serves_one_process():
     layer = dygraph.Linear(2, 3)
     assert dygraph.DataParallel(layer, dygraph.prepare_context()).state_dict().keys() == {"weight", "bias"}
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("noam_decay", (16, 3, 2.0)),
+        ("exponential_decay", (0.1, 2, 0.5, True)),
+        ("natural_exp_decay", (0.1, 2, 0.5)),
+        ("inverse_time_decay", (0.1, 2, 0.5)),
+        ("polynomial_decay", (0.1, 3)),
+        ("piecewise_decay", ([1, 3], [0.3, 0.2, 0.1])),
+        ("cosine_decay", (0.1, 2, 3)),
+        ("linear_lr_warmup", (0.1, 3, 0.0, 0.2)),
+    ],
+)
+def test_the_schedules_of_layers_serve_eager_optimizers(name, arguments):
+    rate, executor = getattr(layers, name)(*arguments), start()
+    skipped = name == "linear_lr_warmup"  # The eager one counts from 1.
+    rates = [float(executor.run(fetch_list=[rate])[0]) for _ in range(4 + skipped)][skipped:]
+    with dygraph.guard():
+        w = layers.create_parameter([1], "float32", is_bias=True)
+        made = fluid.optimizer.SGD(getattr(layers, name)(*arguments), parameter_list=[w])
+        w.backward()
+        for _ in rates:
+            made.minimize(w)
+        close(w.numpy(), [-sum(rates)])
+
+
+def test_an_optimizers_state_loads_in_a_later_guard():
+    def step(state=None):
+        with dygraph.guard():
+            net = dygraph.Linear(3, 1, bias_attr=False)
+            made = fluid.optimizer.Momentum(0.1, 0.5, parameter_list=net.parameters())
+            if state is not None:
+                made.set_dict(state)
+            loss = layers.reduce_sum(net.weight)
+            loss.backward()
+            made.minimize(loss)
+            return made.state_dict()
+
+    close(step(step())["linear_0.w_0_velocity_0"].numpy(), np.full([3, 1], 1.5))
+
+
+def test_namesakes_from_two_guards_train_together():
+    weights = []
+    for _ in range(2):
+        with dygraph.guard():
+            weights.append(dygraph.Linear(1, 1, bias_attr=False).weight)
+    before = [each.numpy() for each in weights]
+    made = fluid.optimizer.Momentum(1.0, 0.5, parameter_list=weights)
+    with dygraph.guard():
+        loss = weights[0] + weights[1] * 2
+        loss.backward()
+        for _ in range(2):
+            made.minimize(loss)
+    close([each.numpy() for each in weights], [before[0] - 2.5, before[1] - 5])

@@ -10,6 +10,7 @@ import numpy as np
 
 from . import unique_name
 from .framework import (
+    Block,
     DTypeLike,
     Operator,
     ParamBase,
@@ -31,6 +32,17 @@ from .param_attr import ParamAttr, WeightNormParamAttr
 
 Slots = Mapping[str, Any]  # Of a slot's name to a variable, a list of them, or None.
 Attrs = Mapping[str, Any]  # An attribute that is None keeps its default.
+
+
+def _declared(block: Block, type: Any = VarType.LOD_TENSOR, **options: Any) -> Variable:
+    """A variable of the block; or in eager mode a tensor, which is zeros if its shape is known."""
+    if not mode.now.eager or type != VarType.LOD_TENSOR:
+        return block.create_var(type, **options)
+    shape, dtype = options.get("shape"), convert_dtype("float32" if options.get("dtype") is None else options["dtype"])
+    known = shape is not None and all(size is not None and size >= 0 for size in shape)
+    tensor = VarBase(np.zeros(shape, dtype) if known else None, name=options.get("name"))
+    tensor.persistable, tensor.stop_gradient = bool(options.get("persistable")), options.get("stop_gradient", False)
+    return tensor
 
 
 class LayerHelper:
@@ -173,10 +185,10 @@ class LayerHelper:
         return block.create_var(name=name, dtype=dtype, persistable=False, stop_gradient=stop_gradient)
 
     def create_variable(self, *args: Any, **kwargs: Any) -> Variable:
-        return self.main_program.current_block().create_var(*args, **kwargs)
+        return _declared(self.main_program.current_block(), *args, **kwargs)
 
     def create_global_variable(self, persistable: bool = False, *args: Any, **kwargs: Any) -> Variable:
-        return self.main_program.global_block().create_var(*args, persistable=persistable, **kwargs)
+        return _declared(self.main_program.global_block(), *args, persistable=persistable, **kwargs)
 
     def create_or_get_global_variable(self, name: str, *args: Any, **kwargs: Any) -> tuple[Variable, bool]:
         """The variable, and whether it is new."""
@@ -186,6 +198,9 @@ class LayerHelper:
         return self.create_global_variable(*args, name=name, **kwargs), True
 
     def set_variable_initializer(self, var: Variable, initializer: Initializer) -> None:
+        if isinstance(var, VarBase):
+            initializer(var, var.block)
+            return
         self.startup_program.global_block().create_var(
             name=var.name, type=var.type, dtype=var.dtype, shape=var.shape, persistable=True, initializer=initializer
         )

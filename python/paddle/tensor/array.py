@@ -22,13 +22,7 @@ def create_array(dtype: DTypeLike, initialized_list: Sequence[Value] | None = No
 
 def array_write(x: Value, i: Value, array: Any = None) -> Any:
     """Sets entry i, which may be the one after the last, and returns the array."""
-    array = create_array(x.dtype) if array is None else array
-    if not isinstance(array, list):
-        return layers.array_write(x, i, array)
-    if not 0 <= int(i) <= len(array):
-        raise IndexError(f"an array of {len(array)} entries cannot take entry {int(i)}")
-    array[int(i) : int(i) + 1] = [x]
-    return array
+    return layers.array_write(x, i, create_array(x.dtype) if array is None else array)
 
 
 def array_read(array: Any, i: Value) -> Value:

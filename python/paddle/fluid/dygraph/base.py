@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import _core, core
+from .. import _core, core, unique_name
 from ..framework import ComplexVariable, DTypeLike, Variable, mode
 from ..framework.eager import VarBase, grad, no_grad
 
@@ -38,10 +38,10 @@ enable_imperative, disable_imperative = enable_dygraph, disable_dygraph
 
 @contextlib.contextmanager
 def guard(place: Any = None) -> Iterator[None]:
-    """Inside, layers run at once, at that place."""
+    """Inside, layers run at once, at that place. Generated names start again, since checkpoints go by them."""
     outside = _core.eager_place()
     try:
-        with mode.announced(True):
+        with mode.announced(True), unique_name.guard():
             enable_dygraph(place)
             yield
     finally:

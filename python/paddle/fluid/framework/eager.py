@@ -195,6 +195,8 @@ class VarBase(_core.EagerTensor, Variable):
                 f"{self._name} was computed eagerly from trainable tensors, so a graph that uses it could not train "
                 "them; compute it under program_guard, or detach it"
             )
+        while self._name in block.program._captured:  # Each dygraph.guard gives out the same names.
+            self._name = unique_name.generate_for_eager(self._name)
         if top.has_var(self._name):
             raise ValueError(f"the program already has another variable named {self._name}")
         default_startup_program()._captured[self._name] = block.program._captured[self._name] = self

@@ -1,9 +1,13 @@
-"""Tensor arrays, and batches of sequences as arrays of steps."""
+"""Tensor arrays, and batches of sequences as arrays of steps. In eager mode an array is a Python list."""
 
 from __future__ import annotations
 
+from typing import Any
+
+import numpy as np
+
 from .. import unique_name
-from ..framework import DTypeLike, Variable, VarType
+from ..framework import DTypeLike, VarBase, Variable, VarType, in_dygraph_mode
 from ..layer_helper import LayerHelper, call, constant
 
 __all__ = [
@@ -24,20 +28,30 @@ def _new_array(helper: LayerHelper, dtype: DTypeLike) -> Variable:
     return helper.create_variable(name=f"{helper.name}.out", type=VarType.LOD_TENSOR_ARRAY, dtype=dtype)
 
 
-def create_array(dtype: DTypeLike) -> Variable:
-    return _new_array(LayerHelper("array"), dtype)
+def create_array(dtype: DTypeLike) -> Any:
+    return [] if in_dygraph_mode() else _new_array(LayerHelper("array"), dtype)
 
 
-def array_write(x: Variable, i: Variable, array: Variable | None = None) -> Variable:
+def array_write(x: Variable, i: Variable, array: Any = None) -> Any:
+    if isinstance(array, list) or (array is None and in_dygraph_mode()):
+        array = [] if array is None else array
+        if not 0 <= int(i) <= len(array):
+            raise IndexError(f"an array of {len(array)} entries cannot take entry {int(i)}")
+        array[int(i) : int(i) + 1] = [x]
+        return array
     helper = LayerHelper("array_write")
     return helper.call("write_to_array", {"X": x, "I": i}, out=_new_array(helper, x.dtype) if array is None else array)
 
 
-def array_read(array: Variable, i: Variable) -> Variable:
+def array_read(array: Any, i: Variable) -> Variable:
+    if isinstance(array, list):
+        return array[int(i)]
     return call("read_from_array", {"X": array, "I": i}, layer="array_read")
 
 
-def array_length(array: Variable) -> Variable:
+def array_length(array: Any) -> Variable:
+    if isinstance(array, list):
+        return VarBase(np.array([len(array)], "int64"))
     return constant(call("lod_array_length", {"X": array}, layer="array_length"))
 
 

@@ -1,14 +1,20 @@
-"""Learning rates that change with the number of steps run. Each returns a Variable for an optimiser."""
+"""Learning rates that change with the number of steps run.
+
+Each returns a Variable for an optimiser, or in eager mode the schedule of `dygraph` that has the same rule.
+"""
 
 from __future__ import annotations
 
 import contextlib
+import functools
+import inspect
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
-from ..framework import Variable, default_main_program
+from ..framework import Variable, default_main_program, in_dygraph_mode
 from ..initializer import Constant
 from ..layer_helper import LayerHelper, call
 from .branches import cond
@@ -64,27 +70,50 @@ def _persisted(rate: Variable, name: str) -> Variable:
     return rate if taken else assign(rate, create_global_var([1], 0.0, rate.dtype, persistable=True, name=name))
 
 
+def _or_eager(schedule: str, **fixed: Any) -> Callable[[Callable[..., Variable]], Callable[..., Any]]:
+    """In eager mode, the function's arguments go by name to that class instead."""
+
+    def decorate(function: Callable[..., Variable]) -> Callable[..., Any]:
+        @functools.wraps(function)
+        def choose(*args: Any, **kwargs: Any) -> Any:
+            if not in_dygraph_mode():
+                return function(*args, **kwargs)
+            from ..dygraph import learning_rate_scheduler  # It imports the layers.
+
+            arguments = inspect.signature(function).bind(*args, **kwargs).arguments
+            return getattr(learning_rate_scheduler, schedule)(**arguments, **fixed)
+
+        return choose
+
+    return decorate
+
+
+@_or_eager("NoamDecay")
 def noam_decay(d_model: float, warmup_steps: float, learning_rate: float = 1.0) -> Variable:
     """Rises linearly for `warmup_steps`, then falls with the square root of the step."""
     with _schedule(1) as step:
         return learning_rate * d_model**-0.5 * elementwise_min(step**-0.5, warmup_steps**-1.5 * step)
 
 
+@_or_eager("ExponentialDecay")
 def exponential_decay(learning_rate: float, decay_steps: int, decay_rate: float, staircase: bool = False) -> Variable:
     with _schedule() as step:
         return learning_rate * decay_rate ** _periods(step, decay_steps, staircase)
 
 
+@_or_eager("NaturalExpDecay")
 def natural_exp_decay(learning_rate: float, decay_steps: int, decay_rate: float, staircase: bool = False) -> Variable:
     with _schedule() as step:
         return learning_rate * exp(-decay_rate * _periods(step, decay_steps, staircase))
 
 
+@_or_eager("InverseTimeDecay")
 def inverse_time_decay(learning_rate: float, decay_steps: int, decay_rate: float, staircase: bool = False) -> Variable:
     with _schedule() as step:
         return learning_rate / (1 + decay_rate * _periods(step, decay_steps, staircase))
 
 
+@_or_eager("PolynomialDecay")
 def polynomial_decay(
     learning_rate: float, decay_steps: int, end_learning_rate: float = 0.0001, power: float = 1.0, cycle: bool = False
 ) -> Variable:
@@ -95,6 +124,7 @@ def polynomial_decay(
         return (learning_rate - end_learning_rate) * (1 - done) ** power + end_learning_rate
 
 
+@_or_eager("PiecewiseDecay", begin=0)
 def piecewise_decay(boundaries: Sequence[int], values: Sequence[float]) -> Variable:
     """values[i] until step boundaries[i], and the last value after the last boundary."""
     if len(values) != len(boundaries) + 1:
@@ -108,11 +138,13 @@ def piecewise_decay(boundaries: Sequence[int], values: Sequence[float]) -> Varia
         )
 
 
+@_or_eager("CosineDecay")
 def cosine_decay(learning_rate: float, step_each_epoch: int, epochs: int) -> Variable:
     with _schedule() as step:
         return learning_rate * 0.5 * (cos(floor(step / step_each_epoch) * (math.pi / epochs)) + 1)
 
 
+@_or_eager("LinearLrWarmup")
 def linear_lr_warmup(learning_rate: float | Variable, warmup_steps: int, start_lr: float, end_lr: float) -> Variable:
     """Goes from `start_lr` towards `end_lr` for `warmup_steps`, and then is `learning_rate`."""
     with _schedule() as step:

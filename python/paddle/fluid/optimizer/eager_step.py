@@ -26,6 +26,9 @@ class _Step:
     ) -> None:
         self.program, startup, self.scope = Program(), Program(), core.Scope()
         self.rate = np.zeros(1, "float64" if any(each.dtype is VarType.FP64 for each in parameters) else "float32")
+        with mode.building, program_guard(self.program, startup):
+            for each in parameters:
+                each._captured(self.program.global_block())  # First, since it renames a namesake.
         self.names = [each.grad_name for each in parameters]
         declare = self.program.global_block().create_var
         kinds = [VarType.SELECTED_ROWS if each else VarType.LOD_TENSOR for each in sparse]
