@@ -1,4 +1,6 @@
 import importlib
+import sys
+import unittest.mock
 
 import numpy as np
 import pytest
@@ -6,6 +8,7 @@ import pytest
 from paddle import fluid
 from paddle.fluid import contrib, layers
 from paddle.fluid.dygraph import to_variable
+from paddle.utils.plot import Ploter
 from support import close, randn, run, sequences, start, stored, weight
 
 PATHS, NODES = np.int32([[1, 3], [1, 4], [2, 5], [2, 0]]), np.arange(1, 7, dtype="int32")[:, None]
@@ -130,3 +133,23 @@ def test_baidus_own_servers_say_so():
         fluid.DatasetFactory().create_dataset("BoxPSDataset")
     with pytest.raises(ImportError, match="Baidu"):
         importlib.import_module("paddle.fluid.incubate.fleet.parameter_server.pslib")
+
+
+def test_rank_attention_multiplies_each_row_of_a_page_by_its_ranks_matrix():
+    x, matrices = randn(3, 2), randn(2, 2, 2, 5)
+    offsets = np.array([[1, 1, 0, 2, 1], [2, 1, 0, 0, -1], [0, 1, 2, 0, 0]], "int32")
+    inputs = fluid.data("x", [-1, 2]), fluid.data("offsets", [-1, 5], "int32")
+    out = fluid.contrib.rank_attention(*inputs, [8, 5], weight(matrices.reshape(8, 5)), max_rank=2)
+    expected = [x[0] @ matrices[0, 0] + x[1] @ matrices[0, 1], x[0] @ matrices[1, 0], np.zeros(5)]
+    close(run(out, x=x, offsets=offsets)[0], expected)
+
+
+def test_a_ploter_draws_the_curves_that_have_points(monkeypatch):
+    pyplot = unittest.mock.Mock()
+    figure, axes = pyplot.subplots.return_value = unittest.mock.Mock(), unittest.mock.Mock()
+    monkeypatch.setitem(sys.modules, "matplotlib.pyplot", pyplot)
+    ploter = Ploter("train", "test")
+    ploter.append("train", 1, 0.5)
+    ploter.plot("cost.png")
+    axes.plot.assert_called_once_with([1], [0.5], label="train")
+    figure.savefig.assert_called_once_with("cost.png")

@@ -188,3 +188,25 @@ def test_a_pruned_run_trains_only_if_asked():
     close(stored("w0"), [1])
     executor.run(fetch_list=[loss, step], use_prune=True)
     close(stored("w0"), [0])
+
+
+@pytest.mark.parametrize("nesterov", [False, True])
+def test_gradient_compression_applies_the_largest_updates_and_keeps_the_rest(nesterov):
+    size, slopes = 16384, np.random.randn(5, 16384)
+    large, small = parameter("large", np.zeros(size)), parameter("small", np.zeros(1))
+    loss = layers.reduce_sum(large * fluid.data("slope", [size], "float64")) + small
+    fluid.optimizer.DGCMomentumOptimizer(0.5, 0.75, 1, 2, [0.5, 0.875], use_nesterov=nesterov).minimize(loss)
+    executor, (expected, velocity, pending) = start(), np.zeros((3, size))
+    for slope, count in zip(slopes, [None, size // 2, size // 8, size // 8, size // 8]):
+        executor.run(feed={"slope": slope})
+        if count is None:
+            velocity = 0.75 * velocity + slope
+            expected -= 0.5 * (slope + 0.75 * velocity if nesterov else velocity)
+        else:
+            velocity = 0.75 * (velocity + slope) if nesterov else 0.75 * velocity + slope
+            pending += velocity + slope * nesterov
+            sent = np.argsort(-np.abs(pending))[:count]
+            expected[sent] -= 0.5 * pending[sent]
+            velocity[sent] = pending[sent] = 0
+        close(stored("large"), expected)
+    assert stored("small") < -2.5

@@ -2,6 +2,7 @@
 
 from .averaging import ExponentialMovingAverage, ModelAverage
 from .base import Optimizer
+from .compression import DGCMomentumOptimizer
 from .rules import (
     AdadeltaOptimizer,
     AdagradOptimizer,

@@ -7,7 +7,7 @@ import itertools
 from collections.abc import Sequence
 from typing import Any
 
-from ... import unique_name
+from ... import layers, unique_name
 from ...framework import DTypeLike, Variable, convert_np_dtype_to_dtype_
 from ...layer_helper import LayerHelper, call, constant
 from ...layers import embedding, index_sample, reshape, sequence_pool, split
@@ -24,6 +24,7 @@ __all__ = [
     "multiclass_nms2",
     "partial_concat",
     "partial_sum",
+    "rank_attention",
     "sequence_topk_avg_pooling",
     "shuffle_batch",
     "sparse_embedding",
@@ -235,3 +236,27 @@ def multiclass_nms2(
     values = (score_threshold, nms_top_k, keep_top_k, nms_threshold, normalized, nms_eta, background_label)
     results = suppress("multiclass_nms2", LayerHelper("multiclass_nms2", name=name), bboxes, scores, *values)
     return results if return_index else results[0]
+
+
+def rank_attention(
+    input: Variable, rank_offset: Variable, rank_param_shape: Sequence[int], rank_param_attr: Any, max_rank: int = 3
+) -> Variable:
+    """For each row, the sum over the rows of its page of that row times the matrix for the two rows' ranks.
+
+    A row of `rank_offset` is its own rank, and then `max_rank` pairs of a rank and a row's number. Ranks count from 1,
+    and 0 stands for none. Only the matrices are trained.
+    """
+    width, pairs = input.shape[1], max_rank * max_rank
+    if rank_param_shape[0] != pairs * width:
+        raise ValueError(f"rank_param_shape needs {max_rank} x {max_rank} x {width} rows, not {rank_param_shape[0]}")
+    weight = LayerHelper("rank_attention").create_parameter(rank_param_attr, rank_param_shape, input.dtype)
+    offsets = layers.cast(rank_offset, "int64")
+    own, ranks, rows = offsets[:, :1], offsets[:, 1::2], offsets[:, 2::2]
+    present = layers.cast(layers.logical_and(ranks > 0, layers.expand(own > 0, [1, max_rank])), "int64")
+    others = reshape(layers.gather(input, reshape(rows * present, [-1])), [-1, max_rank, width])
+    # Each row goes to the columns that meet its matrix, so that one product serves all.
+    chosen = reshape((ranks - 1 + (own - 1) * max_rank) * present, [-1, max_rank, 1])
+    places = layers.cast(layers.one_hot(chosen, pairs), input.dtype)
+    places = layers.elementwise_mul(places, layers.cast(present, input.dtype), axis=0)
+    spread = constant(reshape(layers.matmul(places, others, transpose_x=True), [-1, pairs * width]))
+    return layers.mul(spread, weight)
