@@ -44,11 +44,8 @@ def _append_again(block: Block, first: int, callbacks: Sequence[Callable[..., An
     while len(block.ops) > first:
         block._remove_op(-1)
     for op in copy.ops[first:]:
-        context["__current_op_desc__"] = desc = block.desc._insert_op(block.desc.op_size())
-        desc.copy_from(op.desc)
-        for name in (name for name in op.attr_names if op.attr_type(name) == _core.AttrType.BLOCK):
-            desc.set_block_attr(name, block.program.block(op._block_attr_id(name)).desc)
         block._sync_with_cpp()
+        context["__current_op_desc__"] = block._append_copy(op).desc
         for callback in callbacks:
             callback(block=block, context=context)
     block._sync_with_cpp()

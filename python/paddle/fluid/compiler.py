@@ -9,6 +9,7 @@ from typing import Any
 from .data_parallel import Replicas
 from .executor import Executor, global_scope
 from .framework import Program, as_list, cpu_places, cuda_places, default_main_program
+from .framework.ir_graph import Graph
 
 
 class BuildStrategy:
@@ -52,7 +53,9 @@ class ExecutionStrategy:
 
 
 class CompiledProgram:
-    def __init__(self, program_or_graph: Program, build_strategy: BuildStrategy | None = None) -> None:
+    def __init__(self, program_or_graph: Program | Graph, build_strategy: BuildStrategy | None = None) -> None:
+        if isinstance(program_or_graph, Graph):
+            program_or_graph = program_or_graph._settled()
         if not isinstance(program_or_graph, Program):
             raise TypeError(f"CompiledProgram takes a Program, not {type(program_or_graph).__name__}")
         self._program = program_or_graph

@@ -103,6 +103,8 @@ def __getattr__(name: str) -> Any:
     """What is built on top of this module."""
     if name == "ops":
         return importlib.import_module(".core_ops", __package__)
+    if name == "Graph":
+        return importlib.import_module(".framework.ir_graph", __package__).Graph
     if name in ("VarBase", "BackwardStrategy"):
         return getattr(importlib.import_module(".dygraph.base", __package__), name)
     raise missing_name(__name__, name)

@@ -7,6 +7,7 @@ from .extend_optimizer import extend_with_decoupled_weight_decay
 from .layers import *
 from .memory_usage_calc import memory_usage
 from .op_frequence import op_freq_statistic
+from .quantize import QuantizeTranspiler
 from .reader import distributed_batch_reader
 from .utils import *
 

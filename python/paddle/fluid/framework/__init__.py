@@ -24,6 +24,8 @@ from .environment import (
     set_flags,
 )
 from .feeder import Feeder
+from .ir_graph import IrGraph
+from .ir_nodes import IrNode, IrOpNode, IrVarNode
 from .mode import enable_static, in_dygraph_mode
 from .op_protos import OpProtoHolder, get_all_op_protos
 from .operator import Operator, OpRole, as_list, name_scope

@@ -142,6 +142,17 @@ class Block:
     def _prepend_op(self, *args: Any, **kwargs: Any) -> Operator:
         return self._insert_op(0, *args, **kwargs)
 
+    def _append_copy(self, op: Operator) -> Operator:
+        """Appends a copy of an op of this program, or of a clone of it."""
+        desc = self.desc.append_op()
+        desc.copy_from(op.desc)
+        for name in (name for name in op.attr_names if op.attr_type(name) == _core.AttrType.BLOCK):
+            desc.set_block_attr(name, self.program.block(op._block_attr_id(name)).desc)
+        self.ops.append(copy := Operator(self, desc))
+        for name in filter(self.has_var, copy.output_arg_names):
+            self.vars[name].op = copy
+        return copy
+
     def _remove_op(self, index: int) -> None:
         index = range(len(self.ops))[index]
         self.desc._remove_op(index, index + 1)

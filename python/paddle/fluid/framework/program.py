@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import contextlib
+import weakref
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
@@ -19,7 +20,10 @@ def _name_of(variable: Variable | str) -> str:
 class Program:
     """Block 0 and the blocks nested under it."""
 
+    _living: weakref.WeakSet[Program] = weakref.WeakSet()
+
     def __init__(self) -> None:
+        self._living.add(self)
         self.desc = core.ProgramDesc()
         self.blocks = [Block(self, 0)]
         self.current_block_idx = 0
@@ -39,6 +43,12 @@ class Program:
         program.desc, program.blocks = desc, []
         program._sync_with_cpp()
         return program
+
+    @staticmethod
+    def _owner_of(desc: Any) -> Program:
+        """The program that has that description, and knows its parameters and readers; or else a new one."""
+        owners = [program for program in list(Program._living) if program.desc is desc]
+        return owners[0] if owners else Program._construct_from_desc(desc)
 
     @staticmethod
     def parse_from_string(binary_str: bytes) -> Program:

@@ -1,0 +1,7 @@
+"""Quantising a model, while it trains or afterwards."""
+
+from .....missing import explain_missing
+from .post_training_quantization import *
+from .quantization_pass import *
+
+__getattr__ = explain_missing(__name__)
