@@ -199,3 +199,17 @@ def test_graphs_with_an_unknown_batch(ours, numpys):
     for declared, got in zip(results, found):
         assert len(declared.shape) == got.ndim
         assert all(known in (-1, size) for known, size in zip(declared.shape, got.shape))
+
+
+@pytest.mark.parametrize("largest", [True, False])
+@pytest.mark.parametrize("length, k", [(64, 1), (70, 32), (333, 5), (2000, 4), (2000, 33)])
+def test_topk_of_long_rows_keeps_ties_in_order_and_nan_greatest(length, k, largest):
+    random = np.random.RandomState(length)
+    rows = random.randn(7, length).astype("float32")
+    rows[1], rows[2], rows[3] = np.round(rows[1]), 0, np.arange(length)
+    rows[4, random.randint(0, length, 3)] = [np.nan, np.inf, -np.inf]
+    rows[5, 2:], rows[6, :-2] = np.nan, -np.inf
+    ranks = np.where(np.isnan(rows), 2e300, np.clip(rows.astype("float64"), -1e300, 1e300))
+    wanted = np.argsort(-ranks if largest else ranks, 1, kind="stable")[:, :k]
+    values, positions = paddle.topk(paddle.to_tensor(rows), k, largest=largest)
+    np.testing.assert_equal([values.numpy(), positions.numpy()], [np.take_along_axis(rows, wanted, 1), wanted])

@@ -100,10 +100,15 @@ bool IsReadInPlace(const Gemm& gemm) {
   return gemm.b.column_stride == 1 && (once || gemm.k * gemm.n <= (aligned ? 16384 : 2048));
 }
 
-inline void Multiply(const Gemm& gemm) {
+void Multiply(const Gemm& gemm) {
   if (gemm.n == 1 && gemm.a.column_stride == 1 && gemm.b.row_stride == 1) {
     return ParallelFor(gemm.m, gemm.m * (gemm.k / 8 + 4),
                        [&](int64_t begin, int64_t end) { MultiplyVector(gemm, begin, end); });
+  }
+  // A row times a transposed matrix is that matrix times a column, which needs no packing.
+  if (gemm.m == 1 && gemm.a.column_stride == 1 && gemm.b.row_stride == 1 && gemm.b_storage == nullptr && gemm.k > 8) {
+    return Multiply(
+        {gemm.type, gemm.n, gemm.k, 1, gemm.b.Transposed(), {gemm.a.data, 1}, gemm.c, 1, gemm.alpha, gemm.addend, 1});
   }
   gemm.m == 1 && IsReadInPlace(gemm) ? MultiplyRow(gemm) : MultiplyByPanels(gemm);
 }

@@ -22,7 +22,13 @@ struct Totals {
 template <typename T>
 HWY_INLINE Vec<T> FlooredExp(Vec<T> x) {
   const Vec<T> lowest = Splat(T{-64});
-  return Apply<Code::kExp>(hn::IfThenElse(x < lowest, lowest, x));
+  x = hn::IfThenElse(x < lowest, lowest, x);
+  if constexpr (std::is_same_v<T, float>) {
+    const SplitExponential e(x);  // No x that counts is above 0, so the other limits are not needed.
+    return hn::MulAdd(e.power, e.fraction, e.power);
+  } else {
+    return Apply<Code::kExp>(x);
+  }
 }
 
 // Along `count` adjacent elements.

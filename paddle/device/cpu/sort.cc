@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "paddle/device/along_axis.h"
+#include "paddle/device/cpu/contenders.h"
 #include "paddle/device/threads.h"
 
 namespace oarlock::cpu {
@@ -27,19 +28,10 @@ class LineSorter {
   explicit LineSorter(const Sort& sort) : sort_(sort), step_(sort.lines.inner) {}
 
   void Run(const T* line, T* values, int64_t* positions) {
-    constexpr int64_t kBlock = 32;
-    const int64_t length = sort_.lines.length;
-    const T* worst = nullptr;  // Of the best `count` that have been seen.
     keys_.clear();
-    for (int64_t begin = 0; begin < length; begin += kBlock) {
-      const int64_t end = std::min(length, begin + kBlock);
-      if (worst != nullptr && !MayBeat(line + begin * step_, end - begin, *worst)) continue;
-      for (int64_t i = begin; i < end; ++i) {
-        if (worst == nullptr || MayBeat(line[i * step_], *worst)) keys_.push_back(KeyOf(line[i * step_], i));
-      }
-      if (std::ssize(keys_) >= 2 * sort_.count) worst = line + PositionOf(KeepBest()) * step_;
-    }
-    if (std::ssize(keys_) > sort_.count) KeepBest();
+    if constexpr (std::is_same_v<T, float>) AddContenders(line);
+    if (keys_.empty()) Scan(line);
+    if (std::ssize(keys_) > 2 * sort_.count) KeepBest();
     std::sort(keys_.begin(), keys_.end());
     for (int64_t i = 0; i < sort_.count; ++i) {
       positions[i * step_] = PositionOf(keys_[i]);
@@ -50,6 +42,28 @@ class LineSorter {
  private:
   using Half = decltype(Ordinal(T{}));
   __extension__ using Key = std::conditional_t<sizeof(T) == 4, uint64_t, unsigned __int128>;
+
+  void AddContenders(const T* line) {
+    const auto length = static_cast<size_t>(sort_.lines.length);
+    if (step_ != 1 || sort_.count > kMostContended || length < 2 * kMostContended) return;
+    uint32_t room[8 * kMostContended];
+    for (const uint32_t i : Contenders({line, length}, sort_.count, sort_.descending, room))
+      keys_.push_back(KeyOf(line[i], i));
+  }
+
+  void Scan(const T* line) {
+    constexpr int64_t kBlock = 32;
+    const int64_t length = sort_.lines.length;
+    const T* worst = nullptr;  // Of the best `count` that have been seen.
+    for (int64_t begin = 0; begin < length; begin += kBlock) {
+      const int64_t end = std::min(length, begin + kBlock);
+      if (worst != nullptr && !MayBeat(line + begin * step_, end - begin, *worst)) continue;
+      for (int64_t i = begin; i < end; ++i) {
+        if (worst == nullptr || MayBeat(line[i * step_], *worst)) keys_.push_back(KeyOf(line[i * step_], i));
+      }
+      if (std::ssize(keys_) >= 2 * sort_.count) worst = line + PositionOf(KeepBest()) * step_;
+    }
+  }
 
   Key KeyOf(T value, int64_t position) const {
     return Key{sort_.descending ? ~Ordinal(value) : Ordinal(value)} << 8 * sizeof(T) | static_cast<Half>(position);
@@ -85,7 +99,7 @@ void SortLines(const Sort& sort) {
   const int64_t inner = sort.lines.inner;
   const int64_t lines = sort.lines.outer * inner;
   OARLOCK_CHECK(length <= int64_t{1} << 32, "an axis of more than 2^32 elements cannot be sorted");
-  ParallelFor(lines, lines * (length + 100 * sort.count), [&](int64_t begin, int64_t end) {
+  ParallelFor(lines, lines * (length / 2 + 100 * sort.count), [&](int64_t begin, int64_t end) {
     LineSorter<T> sorter(sort);
     for (int64_t line = begin; line < end; ++line) {
       const auto first = [&](int64_t size) { return line / inner * size * inner + line % inner; };
