@@ -7,6 +7,7 @@ namespace oarlock {
 namespace {
 
 constexpr int64_t kMostRows = 256;
+constexpr int64_t kLeastSharedWidth = 64;
 // The pending value is an array of these. The last has only the product's shape.
 enum Part { kLeft, kRight, kResult, kParts };
 
@@ -63,6 +64,8 @@ void DeferredProductStep::Flush(const Frame& frame, const Context& c, Variable& 
   in_place ? MakeWritable(c, result) : c.Allocate(result);
   const int64_t m = pending[kLeft].dims()[1];
   const int64_t n = pending[kRight].dims()[1];
+  // Another core would have to fetch these rows, and this one to win their buffers back, which only wide factors repay.
+  const ThreadLimit limit(m * n < kLeastSharedWidth * (m + n) ? 1 : 0);
   c.device().Run(Gemm{.type = model.type(),
                       .m = m,
                       .k = pending[kLeft].dims()[0],

@@ -29,7 +29,8 @@ RowCopy Part(RowCopy copy, int64_t index, int64_t parts) {
 
 void Launch(Cpu /*on*/, std::span<const RowCopy> copies) {
   int64_t bytes = 0;
-  for (const RowCopy& copy : copies) bytes += copy.bytes * copy.rows;
+  // Repeating a row reads nothing, so while the result fits in cache, sharing that only scatters it over the cores.
+  for (const RowCopy& copy : copies) bytes += copy.bytes * (copy.from_pitch == 0 ? DivideUp(copy.rows, 8) : copy.rows);
   const int threads = ThreadsFor(bytes / kBytesPerCycle, bytes);
   OnThreads(threads, [&](int thread) {
     for (const RowCopy& copy : copies) CopyRows(threads == 1 ? copy : Part(copy, thread, threads));
