@@ -3,9 +3,12 @@
 #include <utility>
 
 #include "paddle/core/convert.h"
+#include "paddle/core/small_list.h"
 #include "paddle/device/cpu/cpu_device.h"
+#include "paddle/device/cpu/generated_map.h"
 #include "paddle/device/cpu/map_tile.h"
 #include "paddle/device/cpu/scratch.h"
+#include "paddle/device/cpu/truths.h"
 #include "paddle/device/threads.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -34,6 +37,7 @@ struct Instruction {
   bool kept;
   bool uniform;                         // All its elements are equal, and have been worked out.
   const Instruction* stream = nullptr;  // An operand whose later elements it fetches ahead.
+  bool steady = false;                  // An operand that has one value in each tile.
 };
 
 template <typename T, int kVectors, typename Body>
@@ -72,6 +76,8 @@ HWY_INLINE void WithCode(Code code, const Action& apply) {
       OARLOCK_CASE(kTanh);
       OARLOCK_CASE(kSigmoid);
       OARLOCK_CASE(kErf);
+      OARLOCK_CASE(kSin);
+      OARLOCK_CASE(kCos);
     default: apply.template operator()<Code::kCount>();
   }
 #undef OARLOCK_CASE
@@ -96,17 +102,16 @@ HWY_NOINLINE void Interpret(const Instruction<T>* first, int64_t begin, int64_t 
       if (step->loads) Unrolled<T, kVectors>([&](int v, int64_t at) OARLOCK_INLINE { x[v] = load(a + at); });
       const auto apply = [&]<Code code>() OARLOCK_INLINE {
         const T* c = step->c->data + (i & step->c->mask);
-        if constexpr (code < Code::kFirstScalar &&
-                      (std::is_same_v<T, float> || (std::is_same_v<T, double> && code < Code::kExp))) {
+        if constexpr (HasVectorStep<T>(code)) {
           Unrolled<T, kVectors>([&](int v, int64_t at)
                                     OARLOCK_INLINE { x[v] = Apply<code>(x[v], load(b + at), load(c + at)); });
         } else {
           Unrolled<T, kVectors>([&](int v, int64_t at) OARLOCK_INLINE { Store(x[v], own + at); });
-          ApplyToScalars<T>(step->code, {own, -1}, {b, -1}, {c, -1}, own, kVectors * lanes);
+          ApplyToScalars<T>(step->code, own, b, c, own, kVectors * lanes);
           Unrolled<T, kVectors>([&](int v, int64_t at) OARLOCK_INLINE { x[v] = Load(own + at); });
         }
       };
-      WithCode(std::is_integral_v<T> && step->code != Code::kInput ? Code::kCount : step->code, apply);
+      WithCode(HasVectorStep<T>(step->code) ? step->code : Code::kCount, apply);
       if (step->kept) Unrolled<T, kVectors>([&](int v, int64_t at) OARLOCK_INLINE { Store(x[v], own + at); });
       if (T* output = step->output) {
         Unrolled<T, kVectors>([&](int v, int64_t at) OARLOCK_INLINE { Store(x[v], output + i + at, lanes); });
@@ -127,7 +132,8 @@ class Machine {
            (map.expression->operand_count() + map.outputs.size()) * (kTileBytes + 64);
   }
 
-  HWY_INLINE Machine(const Map& map, int64_t total, char* memory)
+  // It will be given `count` of the `total` elements.
+  HWY_INLINE Machine(const Map& map, int64_t total, int64_t count, char* memory)
       : map_(map), steps_(map.expression->steps()), free_(reinterpret_cast<T*>(memory)) {
     T* slots = Take(std::ssize(steps_) * kGroup);
     code_ = reinterpret_cast<Instruction<T>*>(memory + Bytes(map)) - steps_.size();
@@ -153,6 +159,13 @@ class Machine {
         *slots = tensor != nullptr ? ElementAs<T>(*tensor, 0) : ConstantAs<T>(step.constant);
       } else if (tensor != nullptr) {
         own.uniform = false;
+        const int64_t run =
+            tensor->numel() * kShortestRun <= total ? RunOfEquals(map.inputs[step.input], map.outputs[0]->dims()) : 1;
+        own.steady = run >= kShortestRun;
+        if (own.steady) {
+          run_ = std::min(run_, run);
+          continue;
+        }
         own.mask = -1;
         if (tensor->numel() != total || tensor->type() != kDTypeOf<T>) own.buffer = Take(kTile + 64 / sizeof(T));
       } else if (step.result < 0 && own.a->uniform && own.b->uniform && own.c->uniform) {
@@ -170,7 +183,8 @@ class Machine {
       const Vec<T> repeated = Splat(*slots);
       for (int64_t at = 0; at < std::min(kGroup, total); at += kLanes<T>) Store(repeated, slots + at);
     }
-    if (total >= kLeastStreamed) AssignStreams();
+    if (count >= kLeastGenerated) FindGenerated();
+    if (generated_ == nullptr && total >= kLeastStreamed) AssignStreams();
   }
 
   HWY_INLINE void RunTile(int64_t begin, int64_t count) {
@@ -181,13 +195,20 @@ class Machine {
         own.data = own.buffer == nullptr ? static_cast<const T*>(input.tensor->raw()) + begin
                                          : static_cast<const T*>(LoadTile(input, map_.outputs[0]->dims(), begin, count,
                                                                           kDTypeOf<T>, own.buffer));
+      } else if (own.steady) {
+        T* slots = const_cast<T*>(own.data);
+        const void* value =
+            LoadTile(map_.inputs[steps_[s].input], map_.outputs[0]->dims(), begin, 1, kDTypeOf<T>, slots);
+        const Vec<T> repeated = Splat(*static_cast<const T*>(value));
+        for (int64_t at = 0; at < kGroup; at += kLanes<T>) Store(repeated, slots + at);
       } else if (steps_[s].result >= 0) {
         own.output =
             own.buffer != nullptr ? own.buffer : static_cast<T*>(map_.outputs[steps_[s].result]->raw()) + begin;
       }
     }
-    int64_t done = count / kGroup * kGroup;
-    if (done > 0) Interpret<T, kWidest>(first_, 0, done);
+    const int64_t grain = generated_ != nullptr ? kLanes<T> : kGroup;
+    int64_t done = count / grain * grain;
+    if (done > 0) generated_ != nullptr ? RunGenerated(done) : Interpret<T, kWidest>(first_, 0, done);
     if (std::is_same_v<T, float> && kWidest > 4 && count - done >= kGroup / 2) {
       Interpret<T, 4>(first_, done, done + kGroup / 2);
       done += kGroup / 2;
@@ -196,15 +217,41 @@ class Machine {
     for (size_t s = 0; s < steps_.size(); ++s) {
       if (steps_[s].result < 0 || code_[s].buffer == nullptr) continue;
       const Tensor& output = *map_.outputs[steps_[s].result];
-      Convert(code_[s].buffer, kDTypeOf<T>, BytesOf(output) + begin * SizeOfType(output.type()), output.type(), count);
+      ConvertTile(code_[s].buffer, kDTypeOf<T>, BytesOf(output) + begin * SizeOfType(output.type()), output.type(),
+                  count);
     }
   }
 
-  // Whether any operand passes through a buffer, which holds one tile.
-  bool buffered() const { return buffers_ > 1; }
+  // The most that a tile from there may have. A buffer holds kTile elements.
+  int64_t TileAt(int64_t begin) const {
+    const int64_t most = buffers_ > 1 ? kTile : kEndless;
+    return run_ == kEndless ? most : std::min(most, run_ - begin % run_);
+  }
 
  private:
   static constexpr int64_t kLeastStreamed = 1 << 15;
+  static constexpr int64_t kLeastGenerated = 1024;
+  static constexpr int64_t kShortestRun = 512;
+  static constexpr int64_t kEndless = std::numeric_limits<int64_t>::max();
+
+  void FindGenerated() {
+    if constexpr (HWY_ARCH_X86_64 && kLanes<T> >= 8 && std::is_same_v<T, float>) {
+      const SmallList<Role, 64> roles(steps_.size());
+      for (size_t s = 0; s < steps_.size(); ++s) {
+        roles[s] = code_[s].uniform || code_[s].steady ? Role::kUniform
+                   : code_[s].mask != 0                ? Role::kStream
+                                                       : Role::kComputed;
+      }
+      generated_ = GeneratedFor(*map_.expression, {roles.begin(), roles.end()}, kLanes<uint8_t>);
+    }
+  }
+
+  void RunGenerated(int64_t count) const {
+    const SmallList<const void*, 64> addresses(steps_.size());
+    for (size_t s = 0; s < steps_.size(); ++s)
+      addresses[s] = code_[s].output != nullptr ? code_[s].output : code_[s].data;
+    generated_(addresses.begin(), count * sizeof(T));
+  }
 
   // A step reads its group in one burst, which the processor's own prefetcher does not keep up with. Each operand goes
   // to another step, so that the fetches overlap the arithmetic.
@@ -225,6 +272,8 @@ class Machine {
   int buffers_ = 0;
   Instruction<T>* code_;
   const Instruction<T>* first_ = nullptr;
+  int64_t run_ = kEndless;  // The shortest of the steady operands, which divides the others'.
+  GeneratedMap generated_ = nullptr;
 };
 
 template <typename T>
@@ -232,9 +281,12 @@ void RunTiles(const Map& map, int64_t total, int64_t begin, int64_t end) {
   HWY_ALIGN char few[24 * kTileBytes];
   Scratch many;
   const auto bytes = static_cast<int64_t>(Machine<T>::Bytes(map));
-  Machine<T> machine(map, total, bytes <= std::ssize(few) ? few : static_cast<char*>(many.Allocate(bytes)));
-  const int64_t tile = machine.buffered() ? Machine<T>::kTile : end - begin;
-  for (; begin < end; begin += tile) machine.RunTile(begin, std::min(tile, end - begin));
+  Machine<T> machine(map, total, end - begin,
+                     bytes <= std::ssize(few) ? few : static_cast<char*>(many.Allocate(bytes)));
+  for (int64_t count = 0; begin < end; begin += count) {
+    count = std::min(machine.TileAt(begin), end - begin);
+    machine.RunTile(begin, count);
+  }
 }
 
 // A few floats, for which setting up a Machine would take longer than the arithmetic. Several vectors overlap where
@@ -281,7 +333,7 @@ void MapRange(const Map& map, int64_t total, int64_t begin, int64_t end) {
   if (map.type == DType::FP32 && total <= 4 * kLanes<float>) {
     if (total <= kLanes<float> ? MapFewFloats<1>(map, total) : MapFewFloats<4>(map, total)) return;
   }
-  switch (ArithmeticType(map.type)) {
+  switch (map.type == DType::BOOL && IsLogic(map) ? DType::FP32 : ArithmeticType(map.type)) {
     case DType::FP32: return RunTiles<float>(map, total, begin, end);
     case DType::FP64: return RunTiles<double>(map, total, begin, end);
     default: return RunTiles<int64_t>(map, total, begin, end);

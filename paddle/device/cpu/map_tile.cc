@@ -6,6 +6,7 @@
 #include "paddle/core/error.h"
 #include "paddle/core/small_list.h"
 #include "paddle/device/cpu/rows.h"
+#include "paddle/device/cpu/truths.h"
 
 namespace oarlock::cpu {
 namespace {
@@ -70,11 +71,22 @@ void CheckDivisor(Code code, int64_t divisor) {
   OARLOCK_CHECK((code != Code::kDivide && code != Code::kModulo) || divisor != 0, "an integer is divided by zero");
 }
 
+// The C library finds a remainder bit by bit. With a quotient below 2^28, float64 has it exactly.
+float WithoutMultiples(float a, float b) {
+  const double quotient = double{a} / b;
+  if (!(std::abs(quotient) >= 1 && std::abs(quotient) < 0x1p28)) return a;
+  return std::copysign(static_cast<float>(a - static_cast<int>(quotient) * double{b}), a);
+}
+
 template <typename T, Code code>
-void Loop(Lane<T> a, Lane<T> b, Lane<T> c, T* result, int64_t count) {
+void Loop(const T* a, const T* b, const T* c, T* result, int64_t count) {
   for (int64_t i = 0; i < count; ++i) {
-    if constexpr (std::is_integral_v<T>) CheckDivisor(code, b.data[i & b.mask]);
-    result[i] = Evaluate(code, a.data[i & a.mask], b.data[i & b.mask], c.data[i & c.mask]);
+    if constexpr (std::is_integral_v<T>) CheckDivisor(code, b[i]);
+    if constexpr (std::is_same_v<T, float> && code == Code::kModulo) {
+      result[i] = Evaluate(code, WithoutMultiples(a[i], b[i]), b[i]);
+    } else {
+      result[i] = Evaluate(code, a[i], b[i], c[i]);
+    }
   }
 }
 
@@ -98,12 +110,25 @@ const void* LoadTile(const Map::Input& input, const DDim& dims, int64_t begin, i
   const DType own = input.tensor->type();
   if (own == type) return Expand(input, dims, begin, count, static_cast<char*>(buffer));
   alignas(Allocator::kAlignment) char unconverted[2 * kTileBytes];
-  Convert(Expand(input, dims, begin, count, unconverted), own, buffer, type, count);
+  ConvertTile(Expand(input, dims, begin, count, unconverted), own, buffer, type, count);
   return buffer;
 }
 
+int64_t RunOfEquals(const Map::Input& input, const DDim& dims) {
+  const Walk walk(input, dims);
+  return walk.strides[0] == 0 ? walk.sizes[0] : 1;
+}
+
+bool IsLogic(const Map& map) {
+  return std::ranges::all_of(map.expression->steps(), [&](const Expression::Step& step) {
+    if (step.input >= 0) return map.inputs[step.input].tensor->type() == DType::BOOL;
+    if (step.code == Code::kConstant) return step.constant == 0 || step.constant == 1;
+    return step.code == Code::kInput || (step.code >= Code::kMax && step.code <= Code::kSelect);
+  });
+}
+
 template <typename T>
-void ApplyToScalars(Code code, Lane<T> a, Lane<T> b, Lane<T> c, T* result, int64_t count) {
+void ApplyToScalars(Code code, const T* a, const T* b, const T* c, T* result, int64_t count) {
   static constexpr auto kLoops = LoopTable<T>(std::make_index_sequence<static_cast<size_t>(Code::kCount)>());
   kLoops[static_cast<size_t>(code)](a, b, c, result, count);
 }
@@ -129,8 +154,8 @@ void ApplyToScalars(Code code, Lane<T> a, Lane<T> b, Lane<T> c, T* result, int64
   }
 }
 
-template void ApplyToScalars(Code, Lane<float>, Lane<float>, Lane<float>, float*, int64_t);
-template void ApplyToScalars(Code, Lane<double>, Lane<double>, Lane<double>, double*, int64_t);
-template void ApplyToScalars(Code, Lane<int64_t>, Lane<int64_t>, Lane<int64_t>, int64_t*, int64_t);
+template void ApplyToScalars(Code, const float*, const float*, const float*, float*, int64_t);
+template void ApplyToScalars(Code, const double*, const double*, const double*, double*, int64_t);
+template void ApplyToScalars(Code, const int64_t*, const int64_t*, const int64_t*, int64_t*, int64_t);
 
 }  // namespace oarlock::cpu

@@ -10,16 +10,15 @@ namespace oarlock::cpu {
 // Small enough that the live registers of an expression stay in the first-level cache.
 constexpr int64_t kTileBytes = 4096;
 
-// A register's elements: element i is data[i & mask]. With a mask of 0, one vector of equal values serves the tile.
-template <typename T>
-struct Lane {
-  const T* data;
-  int64_t mask;
-};
-
 // Elements [begin, begin + count) of the input as it repeats over `dims`, converted to `type`. The result is in the
 // input itself where possible, else in `buffer`.
 const void* LoadTile(const Map::Input& input, const DDim& dims, int64_t begin, int64_t count, DType type, void* buffer);
+
+// How many elements in a row have the same one of the input. Such runs begin at multiples of that.
+int64_t RunOfEquals(const Map::Input& input, const DDim& dims);
+
+// Whether it only compares and chooses among truth values, so that float32 gives the same results as integers.
+bool IsLogic(const Map& map);
 
 template <typename T>
 T ConstantAs(double constant) {
@@ -34,6 +33,6 @@ void MapOneInteger(const Map& map);
 
 // A step that has no vector version for T.
 template <typename T>
-void ApplyToScalars(Code code, Lane<T> a, Lane<T> b, Lane<T> c, T* result, int64_t count);
+void ApplyToScalars(Code code, const T* a, const T* b, const T* c, T* result, int64_t count);
 
 }  // namespace oarlock::cpu

@@ -107,11 +107,32 @@ HWY_NOINLINE V ApplyToLanes(Code code, V a) {
   return Load(lanes);
 }
 
+// Highway's sine and cosine lose precision far from zero, and near their own zeros.
+template <Code code>
+HWY_INLINE Floats WaveOf(Floats x) {
+  const Floats wave = code == Code::kSin ? hn::Sin(Tag<float>(), x) : hn::Cos(Tag<float>(), x);
+  const auto precise = hn::And(hn::Abs(x) < Splat(39000.F), hn::Abs(wave) >= hn::Abs(x) * Splat(0x1p-20F));
+  return hn::AllTrue(Tag<float>(), precise) ? wave : hn::IfThenElse(precise, wave, ApplyToLanes(code, x));
+}
+
+// Whether Apply has vector instructions for it.
+template <typename T>
+constexpr bool HasVectorStep(Code code) {
+  if (std::is_integral_v<T>) return code <= Code::kCeil && code != Code::kMultiply && code != Code::kDivide;
+  return std::is_same_v<T, float> ? code < Code::kFirstScalar || code == Code::kSin || code == Code::kCos
+                                  : code < Code::kExp;
+}
+
 template <Code code, typename V>
 HWY_INLINE V Apply(V a, V b, V c) {
   using T = hn::TFromV<V>;
+  constexpr bool kInteger = std::is_integral_v<T>;
   const V one = Splat(T{1});
   if constexpr (code == Code::kAdd) return a + b;
+  else if constexpr (kInteger && code == Code::kMax) return hn::Max(a, b);
+  else if constexpr (kInteger && code == Code::kMin) return hn::Min(a, b);
+  else if constexpr (kInteger && code == Code::kLessEqual) return hn::IfThenZeroElse(b < a, one);
+  else if constexpr (kInteger && (code == Code::kFloor || code == Code::kCeil)) return a;
   else if constexpr (code == Code::kSubtract) return a - b;
   else if constexpr (code == Code::kMultiply) return a * b;
   else if constexpr (code == Code::kDivide) return a / b;
@@ -134,6 +155,7 @@ HWY_INLINE V Apply(V a, V b, V c) {
   else if constexpr (code == Code::kTanh) return TanhOf(a);
   else if constexpr (code == Code::kSigmoid) return SigmoidOf(a);
   else if constexpr (code == Code::kErf) return ErfOf(a);
+  else if constexpr (code == Code::kSin || code == Code::kCos) return WaveOf<code>(a);
 }
 
 template <Code code, typename V>

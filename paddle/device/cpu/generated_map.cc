@@ -1,0 +1,163 @@
+#include "paddle/device/cpu/generated_map.h"
+
+#if defined(__x86_64__)
+
+#include <xbyak/xbyak.h>
+
+#include <algorithm>
+#include <bit>
+#include <string>
+#include <unordered_map>
+
+namespace oarlock::cpu {
+namespace {
+
+using Steps = std::span<const Expression::Step>;
+
+// One vector to each turn of the loop; the processor overlaps the turns by itself.
+class Loop final : public Xbyak::CodeGenerator {
+ public:
+  Loop(Steps steps, std::span<const Role> roles, int vector_bytes)
+      : CodeGenerator(512 + 96 * steps.size(), Xbyak::DontSetProtectRWE),
+        steps_(steps),
+        roles_(roles),
+        wide_(vector_bytes == 64),
+        free_(wide_ ? ~uint32_t{3} : 0xfffc),
+        registers_(steps.size(), kNone),
+        last_uses_(steps.size()) {
+    for (size_t s = 0; s < steps.size(); ++s) {
+      if (roles[s] != Role::kComputed) continue;
+      for (const int operand : steps[s].operands) last_uses_[operand] = s;
+    }
+    Xbyak::Label turn;
+    for (const auto& [label, value] : {std::pair(&ones_, 1.F), {&signs_, -0.F}}) {
+      L(*label);
+      for (int lane = 0; lane < 16; ++lane) dd(std::bit_cast<uint32_t>(value));
+    }
+    const auto entry = getCurr<GeneratedMap>();
+    xor_(edx, edx);
+    vxorps(Zero(), Zero(), Zero());
+    L(turn);
+    for (size_t s = 0; s < steps.size(); ++s) {
+      if (roles[s] == Role::kComputed) Compute(s);
+    }
+    add(rdx, vector_bytes);
+    cmp(rdx, rsi);
+    jb(turn, T_NEAR);
+    vzeroupper();
+    ret();
+    // A system may forbid it.
+    if (fits_ && setProtectModeRE(false)) entry_ = entry;
+  }
+
+  GeneratedMap entry() const { return entry_; }
+
+ private:
+  static constexpr int kNone = -1;
+  enum Comparison : uint8_t { kEqual = 0, kLess = 1, kLessEqual = 2, kUnordered = 3 };
+
+  Xbyak::Ymm Vector(int index) const { return wide_ ? Xbyak::Ymm(Xbyak::Zmm(index)) : Xbyak::Ymm(index); }
+  Xbyak::Ymm Zero() const { return Vector(0); }
+  Xbyak::Ymm Mask() const { return Vector(1); }
+
+  Xbyak::Ymm Claim(size_t s) {
+    fits_ &= free_ != 0;
+    registers_[s] = fits_ ? std::countr_zero(free_) : 1;
+    free_ &= free_ - 1;
+    return Vector(registers_[s]);
+  }
+
+  void ReleaseIfSpent(size_t s, size_t now) {
+    if (last_uses_[s] <= now) free_ |= uint32_t{1} << registers_[s];
+  }
+
+  Xbyak::Address Memory(size_t s) {
+    mov(rax, ptr[rdi + s * sizeof(void*)]);
+    return roles_[s] == Role::kUniform ? ptr[rax] : ptr[rax + rdx];
+  }
+
+  Xbyak::Ymm Value(size_t s) {
+    if (registers_[s] == kNone) vmovups(Claim(s), Memory(s));
+    return Vector(registers_[s]);
+  }
+
+  // to = x compares so with y ? yes : no.
+  void Choose(const Xbyak::Ymm& to, const Xbyak::Ymm& x, Comparison comparison, const Xbyak::Ymm& y,
+              const Xbyak::Operand& yes, const Xbyak::Ymm& no) {
+    wide_ ? vcmpps(k1, x, y, comparison) : vcmpps(Mask(), x, y, comparison);
+    wide_ ? vblendmps(to | k1, no, yes) : vblendvps(to, no, yes, Mask());
+  }
+
+  void Compute(size_t s) {
+    constexpr uint8_t kDown = 9, kUp = 10;
+    const Expression::Step& step = steps_[s];
+    const Xbyak::Ymm a = Value(step.operands[0]), b = Value(step.operands[1]), c = Value(step.operands[2]);
+    const Xbyak::Ymm to = Claim(s);
+    const auto round = [&](uint8_t mode) { wide_ ? vrndscaleps(to, a, mode) : vroundps(to, a, mode); };
+    switch (step.code) {
+      case Code::kInput: vmovaps(to, a); break;
+      case Code::kAdd: vaddps(to, a, b); break;
+      case Code::kSubtract: vsubps(to, a, b); break;
+      case Code::kMultiply: vmulps(to, a, b); break;
+      case Code::kDivide: vdivps(to, a, b); break;
+      case Code::kMax:
+      case Code::kMin:
+        step.code == Code::kMax ? vmaxps(to, b, a) : vminps(to, b, a);  // These give `a` if either is NaN.
+        Choose(to, b, kUnordered, b, b, to);
+        break;
+      case Code::kLess: Choose(to, a, kLess, b, ptr[rip + ones_], Zero()); break;
+      case Code::kLessEqual: Choose(to, a, kLessEqual, b, ptr[rip + ones_], Zero()); break;
+      case Code::kEqual: Choose(to, a, kEqual, b, ptr[rip + ones_], Zero()); break;
+      case Code::kSelect: Choose(to, a, kEqual, Zero(), c, b); break;
+      case Code::kNegate: vxorps(to, a, ptr[rip + signs_]); break;
+      case Code::kAbs:
+        vmovups(to, ptr[rip + signs_]);
+        vandnps(to, to, a);
+        break;
+      case Code::kFloor: round(kDown); break;
+      case Code::kCeil: round(kUp); break;
+      case Code::kSqrt: vsqrtps(to, a); break;
+      default: fits_ = false;
+    }
+    if (step.result >= 0) vmovups(Memory(s), to);
+    for (const int operand : step.operands) ReleaseIfSpent(operand, s);
+    ReleaseIfSpent(s, s);
+  }
+
+  const Steps steps_;
+  const std::span<const Role> roles_;
+  const bool wide_;
+  uint32_t free_;  // A bit for each vector register.
+  std::vector<int> registers_;
+  std::vector<size_t> last_uses_;
+  Xbyak::Label ones_, signs_;
+  bool fits_ = true;  // It knows every step, and has enough registers.
+  GeneratedMap entry_ = nullptr;
+};
+
+}  // namespace
+
+GeneratedMap GeneratedFor(const Expression& expression, std::span<const Role> roles, int vector_bytes) {
+  constexpr size_t kMostSteps = 255;
+  constexpr size_t kMostKept = 1024;
+  const Steps steps = expression.steps();
+  if (steps.size() > kMostSteps) return nullptr;
+  thread_local std::unordered_map<std::string, std::unique_ptr<Loop>> loops;
+  thread_local std::string key;
+  key.resize(4 * steps.size());
+  for (size_t s = 0; s < steps.size(); ++s) {
+    const Expression::Step& step = steps[s];
+    const bool computed = roles[s] == Role::kComputed;
+    if (computed && step.code > Code::kSqrt) return nullptr;
+    key[4 * s] =
+        static_cast<char>(static_cast<int>(step.code) << 3 | static_cast<int>(roles[s]) << 1 | (step.result >= 0));
+    for (int i = 0; i < 3; ++i) key[4 * s + 1 + i] = static_cast<char>(step.operands[i]);
+  }
+  if (const auto known = loops.find(key); known != loops.end()) return known->second->entry();
+  if (loops.size() == kMostKept) loops.clear();
+  return loops.emplace(key, std::make_unique<Loop>(steps, roles, vector_bytes)).first->second->entry();
+}
+
+}  // namespace oarlock::cpu
+
+#endif

@@ -1,0 +1,85 @@
+"""Elementwise formulas on tensors large enough for vectors, tiles and generated code."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import paddle
+from paddle import fluid
+from paddle.fluid import layers
+from support import CPU, randn, run
+
+SPECIAL = np.array([0, -0.0, 1, -1, 0.5, 2, np.inf, -np.inf, np.nan, 1e-42, 3e38], "float32")
+UNARY = [layers.abs, layers.floor, layers.ceil, layers.sqrt, layers.sign, layers.relu6, layers.leaky_relu, lambda x: -x]
+BINARY = [getattr(layers, f"elementwise_{name}") for name in ("add", "sub", "mul", "div", "max", "min")]
+
+
+def awkward(*shape):
+    return np.where(np.random.rand(*shape) < 0.1, np.random.choice(SPECIAL, shape), randn(*shape) * 3)
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_a_large_tensor_gives_what_its_small_parts_give(seed):
+    np.random.seed(seed)
+    rows, width = 3, np.random.choice([515, 1024, 2500])
+    feed = {"x": awkward(rows, width), "y": awkward(rows, width), "row": awkward(1, width), "column": randn(rows, 1)}
+    operands = [fluid.data(name, [-1, -1]) for name in feed]
+    values = operands[:2]
+    for _ in range(3 + 2 * seed):
+        x, y = (pool[np.random.randint(len(pool))] for pool in (values, values + operands))
+        values.append(np.random.choice(UNARY)(x) if np.random.rand() < 0.4 else np.random.choice(BINARY)(x, y))
+    results = [*values[-1:1:-3], layers.less_equal(*values[-2:])]
+    executor = fluid.Executor(CPU)
+    whole = executor.run(feed=feed, fetch_list=results)
+    for begin in range(0, width, 200):
+        part = np.s_[:, begin : begin + 200]
+        parts = {name: value if name == "column" else value[part] for name, value in feed.items()}
+        for got, want in zip(whole, executor.run(feed=parts, fetch_list=results)):
+            np.testing.assert_array_equal(got[part], want)
+            assert (np.signbit(got[part]) == np.signbit(want))[want == 0].all()
+
+
+def test_operands_that_repeat_over_runs_of_different_lengths():
+    feed = {"x": randn(3, 5, 601), "a": randn(3, 1, 1), "b": randn(1, 5, 1)}
+    x, a, b = (fluid.data(name, value.shape) for name, value in feed.items())
+    np.testing.assert_allclose(run(x * a + b, **feed)[0], feed["x"] * feed["a"] + feed["b"], atol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["logical_and", "logical_or", "logical_xor", "equal", "not_equal"])
+def test_logic(name):
+    x, y = np.random.rand(2, 5003) < 0.5
+    found = getattr(paddle, name)(paddle.logical_not(paddle.to_tensor(x)), paddle.to_tensor(y))
+    np.testing.assert_array_equal(found.numpy(), getattr(np, name)(~x, y))
+
+
+@pytest.mark.parametrize("name", ["add", "subtract", "maximum", "minimum", "less_equal", "equal", "floor_divide"])
+def test_integers_beyond_float64(name):
+    x = np.random.randint(-(2**62), 2**62, 1003)
+    y = np.where(np.random.rand(1003) < 0.5, x + np.random.randint(-1, 2, 1003), np.random.randint(1, 99, 1003))
+    found = getattr(paddle, name)(paddle.to_tensor(x), paddle.to_tensor(y))
+    np.testing.assert_array_equal(found.numpy(), getattr(np, name)(x, y))
+
+
+@pytest.mark.parametrize("name", ["sin", "cos"])
+def test_waves_are_precise_near_their_zeros_and_far_from_the_origin(name):
+    x = np.concatenate([np.arange(30_000) * np.pi / 2, randn(50_000) * 10 ** np.random.uniform(-9, 9, 50_000), SPECIAL])
+    x = x.astype("float32")
+    with np.errstate(invalid="ignore"):
+        want = getattr(np, name)(x.astype("float64"))
+    np.testing.assert_allclose(getattr(paddle, name)(paddle.to_tensor(x)).numpy(), want, rtol=3 * 2.0**-23)
+
+
+def test_remainders_are_exact():
+    x, y = awkward(2, 20_000) * np.float32(2) ** np.random.randint(-30, 1, (2, 20_000)).astype("float32")
+    with np.errstate(all="ignore"):
+        np.testing.assert_array_equal(paddle.remainder(paddle.to_tensor(x), paddle.to_tensor(y)).numpy(), x % y)
+
+
+@pytest.mark.parametrize("isa", ["avx2", "sse4"])
+def test_narrower_vectors(isa):
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", __file__, "-k", "not narrower"]
+    done = subprocess.run(command, env={**os.environ, "OARLOCK_MAX_CPU_ISA": isa}, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
