@@ -181,13 +181,15 @@ class ByCoordinates : public Op {
 
   std::vector<int64_t> Rows(const Context& c) const {
     const DDim& dims = c[index_].dims();
-    std::vector<int64_t> coordinates = c.Integers(index_);
+    const DDim& sizes = c[x_].dims();
+    const bool wraps = generation_.IsSecond();
+    const std::vector<int64_t> coordinates = c.Integers(index_);
     std::vector<int64_t> rows(Extent(dims, 0, dims.size() - 1));
     for (int64_t i = 0, next = 0; i < std::ssize(rows); ++i) {
       for (int axis = 0; axis < dims.back(); ++axis, ++next) {
-        if (generation_.IsSecond() && coordinates[next] < 0) coordinates[next] += c[x_].dims()[axis];
-        CheckIndex(coordinates[next], next, c[x_].dims()[axis]);
-        rows[i] = rows[i] * c[x_].dims()[axis] + coordinates[next];
+        const int64_t coordinate = coordinates[next] + (wraps && coordinates[next] < 0 ? sizes[axis] : 0);
+        CheckIndex(coordinate, next, sizes[axis]);
+        rows[i] = rows[i] * sizes[axis] + coordinate;
       }
     }
     return rows;

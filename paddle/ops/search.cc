@@ -26,15 +26,22 @@ class WhereIndex final : public Op {
     const char* flags = BytesOf(c.device().OnHost(c[x_].type() == DType::BOOL ? c[x_] : truths));
     const int64_t total = truths.numel();
     const int64_t count = total - std::count(flags, flags + total, 0);
-    std::vector<int64_t> coordinates(count * dims.size());
-    for (int64_t i = 0, row = 0; i < total; ++i) {
-      if (flags[i] == 0) continue;
-      int64_t rest = i;
-      for (int axis = dims.size() - 1; axis >= 0; rest /= dims[axis--]) {
-        coordinates[row * dims.size() + axis] = rest % dims[axis];
+    std::vector<int64_t> coordinates((count + 1) * dims.size());
+    const int last = dims.size() - 1;
+    // Every place is written, and only a true one is kept, since a branch could not be foreseen.
+    int64_t* next = coordinates.data();
+    for (int64_t line = 0; count > 0 && last >= 0 && line < total / dims[last]; ++line) {
+      int64_t* const first = next;
+      for (int64_t i = 0, width = dims[last]; i < width; ++i, ++flags) {
+        next[last] = i;
+        next += *flags != 0 ? last + 1 : 0;
       }
-      ++row;
+      int64_t rest = line;
+      for (int axis = last - 1; axis >= 0 && next != first; rest /= dims[axis--]) {
+        for (int64_t *row = first, place = rest % dims[axis]; row != next; row += last + 1) row[axis] = place;
+      }
     }
+    coordinates.resize(count * dims.size());
     UploadElements(c, coordinates, Produce(c, out_, DType::INT64, {count, dims.size()}));
   }
 
