@@ -1,24 +1,29 @@
 set(generated ${PROJECT_BINARY_DIR}/generated)
+# protobuf aborts if two files of a process have one name, and a host may have a proto/framework.proto too.
 add_custom_command(
-  OUTPUT ${generated}/proto/framework.pb.cc ${generated}/proto/framework.pb.h
+  OUTPUT ${generated}/oarlock/framework.pb.cc ${generated}/oarlock/framework.pb.h
   COMMAND ${CMAKE_COMMAND} -E make_directory ${generated}
-  COMMAND protobuf::protoc --cpp_out=${generated} -I${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/proto/framework.proto
+  COMMAND protobuf::protoc --cpp_out=${generated} -Ioarlock=${PROJECT_SOURCE_DIR}/proto oarlock/framework.proto
   DEPENDS ${PROJECT_SOURCE_DIR}/proto/framework.proto)
 
 # The library's own headers, for the library, the Python module and the tests.
 add_library(oarlock_internal INTERFACE)
 target_include_directories(oarlock_internal INTERFACE ${PROJECT_SOURCE_DIR} include)
 # Vectors of unknown length cannot form a register tile, and SSSE3 would only add build time.
-target_compile_definitions(oarlock_internal INTERFACE
-  "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV|HWY_SSSE3)")
+set(unused_targets "(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV|HWY_SSSE3)")
+if(hwy_VERSION VERSION_GREATER 1.0.3)
+  # Later versions add variants of AVX-512 and NEON, for which no kernel chooses its tiles.
+  set(unused_targets "(~(HWY_AVX3|HWY_AVX2|HWY_SSE4|HWY_SSE2|HWY_NEON|HWY_NEON_WITHOUT_AES|HWY_EMU128|HWY_SCALAR))")
+endif()
+target_compile_definitions(oarlock_internal INTERFACE "HWY_DISABLED_TARGETS=${unused_targets}")
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 list(FILTER sources EXCLUDE REGEX "/(pybind|launcher|inference/c|device/gpu|device/cuda)/[^/]+$")
-add_library(paddle_fluid SHARED ${sources} ${generated}/proto/framework.pb.cc)
+add_library(paddle_fluid SHARED ${sources} ${generated}/oarlock/framework.pb.cc)
 add_library(Oarlock::paddle_fluid ALIAS paddle_fluid)
 target_include_directories(paddle_fluid PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:paddle/include>)
-target_include_directories(paddle_fluid SYSTEM PRIVATE ${generated})
+target_include_directories(paddle_fluid SYSTEM PRIVATE ${generated} ${XXHASH_INCLUDE_DIR})
 target_compile_options(paddle_fluid PRIVATE -fno-semantic-interposition -fvisibility-inlines-hidden -fno-math-errno)
 set_source_files_properties(inference/predictor.cc PROPERTIES COMPILE_DEFINITIONS OARLOCK_VERSION="${PROJECT_VERSION}")
 set_source_files_properties(core/convert.cc device/cpu/map_tile.cc PROPERTIES COMPILE_OPTIONS -O3)

@@ -4,11 +4,11 @@
 #include <istream>
 #include <ostream>
 
+#include "oarlock/framework.pb.h"
 #include "paddle/core/gpu.h"
 #include "paddle/core/lod.h"
 #include "paddle/core/shape.h"
 #include "paddle/core/storage.h"
-#include "proto/framework.pb.h"
 
 namespace oarlock {
 namespace {

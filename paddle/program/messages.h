@@ -5,8 +5,8 @@
 
 #include <cmath>
 
+#include "oarlock/framework.pb.h"
 #include "paddle/program/descs.h"
-#include "proto/framework.pb.h"
 
 namespace oarlock {
 

@@ -27,7 +27,11 @@ std::vector<std::string> TargetNames(const BlockDesc& block, const std::string& 
 }
 
 struct FirstError : google::protobuf::io::ErrorCollector {
+#if GOOGLE_PROTOBUF_VERSION >= 4022000
+  void RecordError(int line, int /*column*/, absl::string_view what) override {
+#else
   void AddError(int line, int /*column*/, const std::string& what) override {
+#endif
     if (message.empty()) message = oarlock::Join({"line ", line + 1, ": ", what});
   }
   std::string message;
