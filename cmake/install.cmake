@@ -1,6 +1,7 @@
 # The layout is the one that Paddle's users link against: paddle/include and paddle/lib under the prefix.
 # In a wheel the prefix is site-packages, so both land inside the Python package.
-install(TARGETS paddle_fluid paddle_inference_c paddle_fluid_c EXPORT Oarlock LIBRARY DESTINATION paddle/lib)
+set(libraries paddle_fluid paddle_inference_c paddle_fluid_c)
+install(TARGETS ${libraries} EXPORT Oarlock LIBRARY DESTINATION paddle/lib)
 install(DIRECTORY paddle/include DESTINATION paddle)
 # What a custom op is written with.
 set(op_folders core device ops program)
@@ -34,3 +35,8 @@ include(CMakePackageConfigHelpers)
 write_basic_package_version_file(OarlockConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(EXPORT Oarlock NAMESPACE Oarlock:: FILE OarlockConfig.cmake DESTINATION lib/cmake/Oarlock)
 install(FILES ${PROJECT_BINARY_DIR}/OarlockConfigVersion.cmake DESTINATION lib/cmake/Oarlock)
+foreach(library ${libraries})
+  configure_file(cmake/oarlock.pc.in ${library}.pc @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/${library}.pc DESTINATION lib/pkgconfig)
+endforeach()
+install(FILES LICENSE DESTINATION share/doc/oarlock)

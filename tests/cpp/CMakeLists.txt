@@ -21,7 +21,8 @@ set_target_properties(public_headers PROPERTIES CXX_STANDARD 11)
 target_compile_options(public_headers PRIVATE -pedantic -Werror)
 target_link_libraries(public_headers PRIVATE paddle_fluid)
 
-add_test(NAME installed_package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/installed_package.sh ${PROJECT_BINARY_DIR} ${PROJECT_SOURCE_DIR})
+add_subdirectory(host)
+add_test(NAME host COMMAND host --check_nan_inf=mine ${PROJECT_SOURCE_DIR}/tests/stored/0.1.0/separate)
 
 if(TARGET oarlock_cuda)
   add_executable(nvrtc_check EXCLUDE_FROM_ALL nvrtc_check.cc)
