@@ -7,7 +7,7 @@
 namespace oarlock::python {
 
 void BindGpus(py::module_& module) {
-  module.def("gpu_count", &GpuCount);
+  module.def("gpu_count", &GpuCount, "How many GPUs can be used.");
   module.def("gpu_statistics", [](int id) { return OpenGpu(id).Statistics(); });
   module.def("trim_gpu", [](int id) { OpenGpu(id).Trim(); });
   module.def("synchronize", [](const Place& place) {

@@ -9,19 +9,20 @@ namespace {
 // Each error is an EnforceNotMet, and also the built-in exception that Python code would expect.
 void BindErrors(py::module_& module) {
   static std::vector<PyObject*> classes;
-  const auto define = [&](const std::string& name, py::handle bases) {
-    PyObject* made = PyErr_NewException(("paddle.fluid.core." + name).c_str(), bases.ptr(), nullptr);
+  const auto define = [&](const std::string& name, py::handle bases, const char* doc) {
+    PyObject* made = PyErr_NewExceptionWithDoc(("paddle.fluid.core." + name).c_str(), doc, bases.ptr(), nullptr);
     return module.attr(name.c_str()) = py::handle(made), made;
   };
-  const py::handle base = define("EnforceNotMet", PyExc_Exception);
+  const py::handle base = define("EnforceNotMet", PyExc_Exception, "Any error of the C++ core.");
   // In the order of ErrorCode.
-  for (const auto& [name, builtin] : {std::pair{"InvalidArgumentError", PyExc_ValueError},
-                                      {"OutOfRangeError", PyExc_IndexError},
-                                      {"UnimplementedError", PyExc_NotImplementedError},
-                                      {"OutOfMemoryError", PyExc_MemoryError},
-                                      {"MissingFileError", PyExc_FileNotFoundError},
-                                      {"FileSystemError", PyExc_OSError}}) {
-    classes.push_back(define(name, py::make_tuple(py::handle(builtin), base)));
+  for (const auto& [name, builtin, doc] :
+       {std::tuple{"InvalidArgumentError", PyExc_ValueError, "A value, a shape or a file breaks a rule."},
+        {"OutOfRangeError", PyExc_IndexError, "An index is outside what it indexes."},
+        {"UnimplementedError", PyExc_NotImplementedError, "Oarlock lacks the op, type or option."},
+        {"OutOfMemoryError", PyExc_MemoryError, "The memory cannot be had."},
+        {"MissingFileError", PyExc_FileNotFoundError, "A file or folder does not exist."},
+        {"FileSystemError", PyExc_OSError, "A file cannot be read or written."}}) {
+    classes.push_back(define(name, py::make_tuple(py::handle(builtin), base), doc));
   }
   py::register_local_exception_translator([](std::exception_ptr thrown) {
     try {
@@ -37,14 +38,16 @@ void BindErrors(py::module_& module) {
 void BindPlaces(py::module_& module) {
   using paddle::platform::CPUPlace;
   using paddle::platform::CUDAPlace;
-  py::class_<CPUPlace>(module, "CPUPlace").def(py::init()).def("__repr__", [](CPUPlace) { return "CPUPlace"; });
-  py::class_<CUDAPlace>(module, "CUDAPlace")
+  py::class_<CPUPlace>(module, "CPUPlace", "The host's processors and memory.")
+      .def(py::init())
+      .def("__repr__", [](CPUPlace) { return "CPUPlace"; });
+  py::class_<CUDAPlace>(module, "CUDAPlace", "The GPU with this number.")
       .def(py::init<int>())
       .def("get_device_id", &CUDAPlace::GetDeviceId)
       .def("__repr__", [](CUDAPlace place) {
         return Join({"CUDAPlace(", place.device, ")"});
       });
-  py::class_<Place>(module, "Place")
+  py::class_<Place>(module, "Place", "Either a CPUPlace or a CUDAPlace.")
       .def(py::init())
       .def(py::init<CPUPlace>())
       .def(py::init<CUDAPlace>())

@@ -37,10 +37,10 @@ void BindTensors(py::module_& module) {
       .value("BOOL", paddle::BOOL)
       .value("FLOAT64", paddle::FLOAT64)
       .value("BFLOAT16", paddle::BFLOAT16);
-  module.def("paddle_dtype_size", &paddle::PaddleDtypeSize);
+  module.def("paddle_dtype_size", &paddle::PaddleDtypeSize, "The bytes in one element of the type.");
 
   const auto reset = [](PaddleBuf& buffer, py::handle values) { Assign(buffer, AsPredictorData(values)); };
-  py::class_<PaddleBuf>(module, "PaddleBuf")
+  py::class_<PaddleBuf>(module, "PaddleBuf", "The bytes of a PaddleTensor.")
       .def(py::init<size_t>(), py::arg("length").noconvert())
       .def(py::init([=](py::handle values) {
         PaddleBuf buffer;
@@ -58,7 +58,7 @@ void BindTensors(py::module_& module) {
         return Elements(buffer, TypeOf(py::array(py::dtype::from_args(type), 0)));
       });
 
-  py::class_<PaddleTensor>(module, "PaddleTensor")
+  py::class_<PaddleTensor>(module, "PaddleTensor", "An input or a result of a predictor's `run`.")
       .def(py::init())
       .def(py::init([](py::handle data, const std::string& name, const LoD& lod, bool /*copy*/) {
              const py::array array = AsPredictorData(data);
@@ -81,7 +81,7 @@ void BindTensors(py::module_& module) {
       .def_readwrite("dtype", &PaddleTensor::dtype)
       .def_readwrite("lod", &PaddleTensor::lod);
 
-  py::class_<ZeroCopyTensor>(module, "ZeroCopyTensor")
+  py::class_<ZeroCopyTensor>(module, "ZeroCopyTensor", "An input or output that stays with its predictor.")
       .def("reshape", &ZeroCopyTensor::Reshape)
       .def("copy_from_cpu",
            [](ZeroCopyTensor& self, py::handle values) {
@@ -150,7 +150,7 @@ void BindEngineOptions(py::class_<AnalysisConfig>& config) {
 
 void BindConfigs(py::module_& module) {
   using Path = std::filesystem::path;
-  py::class_<NativeConfig>(module, "NativeConfig")
+  py::class_<NativeConfig>(module, "NativeConfig", "The older and smaller form of a predictor's settings.")
       .def(py::init())
       .def_readwrite("model_dir", &NativeConfig::model_dir)
       .def_readwrite("prog_file", &NativeConfig::prog_file)
@@ -163,12 +163,12 @@ void BindConfigs(py::module_& module) {
       .def("cpu_math_library_num_threads", &NativeConfig::cpu_math_library_num_threads);
 
   const auto on = py::arg("x") = true;
-  py::class_<paddle::PassStrategy>(module, "PassStrategy")
+  py::class_<paddle::PassStrategy>(module, "PassStrategy", "The list of passes that a config names.")
       .def("all_passes", &paddle::PassStrategy::AllPasses)
       .def("delete_pass", &paddle::PassStrategy::DeletePass)
       .def("turn_on_debug", &paddle::PassStrategy::TurnOnDebug);
 
-  py::class_<AnalysisConfig> config(module, "AnalysisConfig");
+  py::class_<AnalysisConfig> config(module, "AnalysisConfig", "Where a predictor's model is, and how to run it.");
   using Precision = AnalysisConfig::Precision;
   py::enum_<Precision>(config, "Precision")
       .value("Float32", Precision::kFloat32)
@@ -232,7 +232,7 @@ void BindPredictor(py::module_& module) {
   BindTensors(module);
   BindConfigs(module);
 
-  py::class_<Predictor>(module, "AnalysisPredictor")
+  py::class_<Predictor>(module, "AnalysisPredictor", "Runs a saved model. Give each thread a clone.")
       .def("run",
            [](Predictor& self, const std::vector<PaddleTensor>& inputs) {
              // The inputs are copies, which other threads cannot resize during the run.
@@ -253,9 +253,11 @@ void BindPredictor(py::module_& module) {
       .def("clear_intermediate_tensor", &Predictor::ClearIntermediateTensor)
       .def("try_shrink_memory", &Predictor::TryShrinkMemory)
       .def("clone", [](Predictor& self) { return Own(self.Clone()); });
-  module.def("get_version", &paddle::get_version);
-  module.def("create_paddle_predictor",
-             [](const AnalysisConfig& config) { return Own(paddle::CreatePaddlePredictor(config)); });
+  module.def("get_version", &paddle::get_version, "The version of the library, as text.");
+  module.def(
+      "create_paddle_predictor",
+      [](const AnalysisConfig& config) { return Own(paddle::CreatePaddlePredictor(config)); },
+      "Loads the model that the config names.");
   module.def("create_paddle_predictor",
              [](const NativeConfig& config) { return Own(paddle::CreatePaddlePredictor(config)); });
 }

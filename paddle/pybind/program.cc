@@ -28,7 +28,8 @@ std::vector<std::string> Slots(const VariableNameMap& names) {
 }
 
 void BindVar(py::module_& module) {
-  py::class_<VarDesc, std::shared_ptr<VarDesc>> var(module, "VarDesc");
+  py::class_<VarDesc, std::shared_ptr<VarDesc>> var(module, "VarDesc",
+                                                    "A variable's name, type and shape, as a program stores them.");
   py::enum_<DType> type(var, "VarType");
 #define OARLOCK_TYPE(name) std::pair(#name, DType::name)
   for (const auto& [name, value] : {OARLOCK_TYPE(BOOL),
@@ -78,7 +79,8 @@ void BindOp(py::module_& module) {
     type.value(name, static_cast<AttrType>(number++));
   }
 
-  py::class_<OpDesc, std::shared_ptr<OpDesc>> op(module, "OpDesc");
+  py::class_<OpDesc, std::shared_ptr<OpDesc>> op(module, "OpDesc",
+                                                 "An op's type, slots and attributes, as a program stores them.");
   op.def("type", &OpDesc::Type)
       .def("set_type", &OpDesc::SetType)
       .def("inputs", &OpDesc::Inputs)
@@ -109,10 +111,9 @@ void BindOp(py::module_& module) {
   DefineForms(op);
 }
 
-void BindBlock(py::module_& module) {
+void BindBlock(py::class_<BlockDesc>& block) {
   const py::keep_alive<0, 1> keeps_block;
   const auto insert = [](BlockDesc& block, size_t index) { return block.InsertOp(index), block.SharedOp(index); };
-  py::class_<BlockDesc> block(module, "BlockDesc");
   block.def_property_readonly("id", &BlockDesc::ID)
       .def_property_readonly("parent", &BlockDesc::Parent)
       .def("get_forward_block_idx", &BlockDesc::ForwardBlockID)
@@ -160,10 +161,12 @@ py::dict Describe(const OpInfo& info) {
 
 void BindProgram(py::module_& module) {
   BindVar(module);
+  // Ops and blocks name each other in their signatures.
+  py::class_<BlockDesc> block(module, "BlockDesc", "The variables and ops of one block.");
   BindOp(module);
-  BindBlock(module);
+  BindBlock(block);
 
-  py::class_<ProgramDesc> program(module, "ProgramDesc");
+  py::class_<ProgramDesc> program(module, "ProgramDesc", "A program in the form that is saved and run.");
   program.def(py::init())
       .def(py::init<const ProgramDesc&>())
       .def(py::init([](const py::bytes& serialized) { return std::make_unique<ProgramDesc>(serialized); }))

@@ -34,7 +34,7 @@ void BindTensor(py::module_& module) {
   using paddle::framework::ConvertToLengthBasedLoD;
   using paddle::framework::ConvertToOffsetBasedLoD;
   const auto shape = [](const Tensor& tensor) { return paddle::framework::vectorize(tensor.dims()); };
-  py::class_<Tensor>(module, "LoDTensor")
+  py::class_<Tensor>(module, "LoDTensor", "A tensor, with the offsets of the sequences that its rows form.")
       .def(py::init())
       .def(py::init([](const LoD& lengths) {
         Tensor tensor;
@@ -72,14 +72,15 @@ void BindTensor(py::module_& module) {
       .def("__str__", [](const Tensor& tensor) { return (std::ostringstream() << tensor).str(); });
 
   // Entries are handed out as copies, which share the elements: a reference would dangle when the array grows.
-  py::class_<TensorArray>(module, "LoDTensorArray")
+  py::class_<TensorArray>(module, "LoDTensorArray", "A list of LoDTensors.")
       .def(py::init())
       .def("__len__", &TensorArray::size)
       .def("__getitem__", [](const TensorArray& array, int64_t i) { return array.at(i < 0 ? i + array.size() : i); })
       .def("__setitem__", [](TensorArray& array, size_t i, const Tensor& tensor) { array.at(i) = tensor; })
       .def("append", [](TensorArray& array, const Tensor& tensor) { array.push_back(tensor); });
 
-  py::class_<SelectedRows>(module, "SelectedRows")
+  py::class_<SelectedRows>(module, "SelectedRows",
+                           "Some rows of a tensor that is otherwise zero, as in a sparse gradient.")
       .def("rows", &SelectedRows::rows)
       .def("height", &SelectedRows::height)
       .def("get_tensor", [](const SelectedRows& rows) { return rows.value(); });
@@ -90,12 +91,13 @@ void BindTensor(py::module_& module) {
 void BindValues(py::module_& module) {
   BindTensor(module);
 
-  py::class_<Variable, std::shared_ptr<Variable>>(module, "Variable")
+  py::class_<Variable, std::shared_ptr<Variable>>(module, "Variable", "The value that a name has in a scope.")
       .def("get_tensor", &Variable::GetMutable<Tensor>, kPart)
       .def("get_lod_tensor_array", &Variable::GetMutable<TensorArray>, kPart)
       .def("get_selected_rows", &Variable::Get<SelectedRows>, kPart);
 
-  py::class_<Scope, std::shared_ptr<Scope>>(module, "Scope")
+  py::class_<Scope, std::shared_ptr<Scope>>(module, "Scope",
+                                            "Variables by name. A name that it lacks is looked up in its parent.")
       .def(py::init())
       .def("var", &Scope::SharedVar, py::arg("name"))
       .def(

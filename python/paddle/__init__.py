@@ -8,11 +8,26 @@ from __future__ import annotations
 import importlib
 import importlib.util
 import os
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from . import conflict, fluid, version
 from .batch import batch
 from .missing import missing_name
+
+if TYPE_CHECKING:  # Editors and type checkers cannot follow __getattr__.
+    from . import amp, autograd, device, distributed, inference, io, jit, linalg, metric, nn, optimizer, static
+    from .tensor import Tensor
+    from .tensor.attribute import *
+    from .tensor.contraction import *
+    from .tensor.creation import *
+    from .tensor.gathering import *
+    from .tensor.manipulation import *
+    from .tensor.math import *
+    from .tensor.printing import *
+    from .tensor.products import *
+    from .tensor.random import *
+    from .tensor.search import *
+    from .tensor.stat import *
 
 __version__ = version.full_version
 

@@ -177,9 +177,16 @@ class GradScaler:
 
 
 def _add_accessors(name: str) -> None:
-    setattr(GradScaler, f"get_{name}", lambda self: getattr(self, f"_{name}"))
+    def read(self: GradScaler) -> Any:
+        return getattr(self, f"_{name}")
+
+    def write(self: GradScaler, value: Any) -> None:
+        setattr(self, f"_{name}", value)
+
+    read.__doc__, write.__doc__ = f"The setting `{name}`.", f"Changes the setting `{name}`."
+    setattr(GradScaler, f"get_{name}", read)
     if not hasattr(GradScaler, f"set_{name}"):
-        setattr(GradScaler, f"set_{name}", lambda self, value: setattr(self, f"_{name}", value))
+        setattr(GradScaler, f"set_{name}", write)
 
 
 for _name in (*GradScaler._SETTINGS, "init_loss_scaling"):

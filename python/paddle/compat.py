@@ -42,8 +42,10 @@ def round(x: float, d: int = 0) -> float:
 
 
 def floor_division(x: Any, y: Any) -> Any:
+    """x // y."""
     return x // y
 
 
 def get_exception_message(exc: BaseException) -> str:
+    """The exception's text."""
     return str(exc)

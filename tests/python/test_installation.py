@@ -1,7 +1,10 @@
+import runpy
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+
+import pytest
 
 import paddle
 from paddle import fluid
@@ -19,3 +22,9 @@ def test_paddlepaddle_in_the_same_folder_is_explained(tmp_path):
     (tmp_path / "paddlepaddle_gpu-2.6.2.dist-info").mkdir()
     done = subprocess.run([sys.executable, "-c", "import paddle"], cwd=tmp_path, capture_output=True, text=True)
     assert "ImportError" in done.stderr and "pip uninstall paddlepaddle_gpu oarlock" in done.stderr
+
+
+def test_the_stubs_match_the_compiled_module():
+    pytest.importorskip("pybind11_stubgen")
+    tool = runpy.run_path(str(Path(__file__).parents[2] / "tools/describe_core.py"))
+    assert tool["stubs"]() == tool["STUBS"].read_text(), "run tools/describe_core.py"

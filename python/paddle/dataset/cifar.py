@@ -33,18 +33,22 @@ def reader_creator(filename: str, sub_name: str, cycle: bool = False) -> Reader:
 
 
 def train10(cycle: bool = False) -> Reader:
+    """A reader of CIFAR-10's training images; an endless one with `cycle`."""
     return reader_creator(common.download(CIFAR10_URL, "cifar", CIFAR10_MD5), "data_batch", cycle)
 
 
 def test10(cycle: bool = False) -> Reader:
+    """A reader of CIFAR-10's test images; an endless one with `cycle`."""
     return reader_creator(common.download(CIFAR10_URL, "cifar", CIFAR10_MD5), "test_batch", cycle)
 
 
 def train100() -> Reader:
+    """A reader of CIFAR-100's training images."""
     return reader_creator(common.download(CIFAR100_URL, "cifar", CIFAR100_MD5), "train")
 
 
 def test100() -> Reader:
+    """A reader of CIFAR-100's test images."""
     return reader_creator(common.download(CIFAR100_URL, "cifar", CIFAR100_MD5), "test")
 
 

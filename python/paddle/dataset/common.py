@@ -39,6 +39,7 @@ def must_mkdirs(path: str | os.PathLike[str]) -> None:
 
 
 def md5file(fname: str | os.PathLike[str]) -> str:
+    """The file's MD5 digest, in hexadecimal."""
     digest = hashlib.md5(usedforsecurity=False)
     with open(fname, "rb") as file:
         while chunk := file.read(_CHUNK):

@@ -111,6 +111,7 @@ def get_embedding() -> str:
 
 
 def test() -> Reader:
+    """A reader of the test sentences, as ids."""
     corpus = corpus_reader(
         common.download(DATA_URL, "conll05st", DATA_MD5),
         "conll05st-release/test.wsj/words/test.wsj.words.gz",

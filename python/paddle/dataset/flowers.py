@@ -72,14 +72,17 @@ def _paths() -> tuple[str, str, str]:
 def train(
     mapper: Mapper = train_mapper, buffered_size: int = 1024, use_xmap: bool = True, cycle: bool = False
 ) -> Reader:
+    """A reader of the training images, each passed through `mapper`."""
     return reader_creator(*_paths(), TRAIN_FLAG, mapper, buffered_size, use_xmap, cycle)
 
 
 def test(mapper: Mapper = test_mapper, buffered_size: int = 1024, use_xmap: bool = True, cycle: bool = False) -> Reader:
+    """A reader of the test images, each passed through `mapper`."""
     return reader_creator(*_paths(), TEST_FLAG, mapper, buffered_size, use_xmap, cycle)
 
 
 def valid(mapper: Mapper = test_mapper, buffered_size: int = 1024, use_xmap: bool = True) -> Reader:
+    """A reader of the validation images, each passed through `mapper`."""
     return reader_creator(*_paths(), VALID_FLAG, mapper, buffered_size, use_xmap)
 
 

@@ -39,6 +39,7 @@ def build_dict(pattern: re.Pattern[str], cutoff: int) -> dict[Any, int]:
 
 
 def word_dict() -> dict[Any, int]:
+    """An id for each word that the reviews use often."""
     return build_dict(re.compile(r"aclImdb/(train|test)/(pos|neg)/.*\.txt$"), 150)
 
 
@@ -59,10 +60,12 @@ def _reader(part: str, word_idx: Mapping[Any, int]) -> Reader:
 
 
 def train(word_idx: Mapping[Any, int]) -> Reader:
+    """A reader of the training reviews, with the ids that `word_idx` gives."""
     return _reader("train", word_idx)
 
 
 def test(word_idx: Mapping[Any, int]) -> Reader:
+    """A reader of the test reviews, with the ids that `word_idx` gives."""
     return _reader("test", word_idx)
 
 

@@ -58,10 +58,12 @@ def reader_creator(filename: str, word_idx: Mapping[Any, int], n: int, data_type
 
 
 def train(word_idx: Mapping[Any, int], n: int, data_type: int = DataType.NGRAM) -> Reader:
+    """A reader of the training text, as n-grams or as sentences."""
     return reader_creator(_TRAIN, word_idx, n, data_type)
 
 
 def test(word_idx: Mapping[Any, int], n: int, data_type: int = DataType.NGRAM) -> Reader:
+    """A reader of the test text, as n-grams or as sentences."""
     return reader_creator(_TEST, word_idx, n, data_type)
 
 

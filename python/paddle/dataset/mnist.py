@@ -55,11 +55,13 @@ def reader_creator(image_filename: str, label_filename: str, buffer_size: int) -
 
 
 def train() -> Reader:
+    """A reader of the training images."""
     images = common.download(TRAIN_IMAGE_URL, "mnist", TRAIN_IMAGE_MD5)
     return reader_creator(images, common.download(TRAIN_LABEL_URL, "mnist", TRAIN_LABEL_MD5), 100)
 
 
 def test() -> Reader:
+    """A reader of the test images."""
     images = common.download(TEST_IMAGE_URL, "mnist", TEST_IMAGE_MD5)
     return reader_creator(images, common.download(TEST_LABEL_URL, "mnist", TEST_LABEL_MD5), 100)
 

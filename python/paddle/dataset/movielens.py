@@ -95,38 +95,47 @@ def _reader(is_test: bool, rand_seed: int, test_ratio: float) -> Reader:
 
 
 def train(*, rand_seed: int = 0, test_ratio: float = 0.1) -> Reader:
+    """A reader of the ratings that are not held out."""
     return _reader(False, rand_seed, test_ratio)
 
 
 def test(*, rand_seed: int = 0, test_ratio: float = 0.1) -> Reader:
+    """A reader of the ratings that are held out."""
     return _reader(True, rand_seed, test_ratio)
 
 
 def get_movie_title_dict() -> dict[str, int]:
+    """The id of each word of the titles."""
     return _tables().title_words
 
 
 def movie_categories() -> dict[str, int]:
+    """The id of each category."""
     return _tables().categories
 
 
 def movie_info() -> dict[int, MovieInfo]:
+    """Each film's description, by its id."""
     return _tables().movies
 
 
 def user_info() -> dict[int, UserInfo]:
+    """Each user's description, by their id."""
     return _tables().users
 
 
 def max_movie_id() -> int:
+    """The greatest id of a film."""
     return max(movie_info())
 
 
 def max_user_id() -> int:
+    """The greatest id of a user."""
     return max(user_info())
 
 
 def max_job_id() -> int:
+    """The greatest id of a user's job."""
     return max(user.job_id for user in user_info().values())
 
 

@@ -51,8 +51,10 @@ def load_sentiment_data() -> list[Sample]:
 
 
 def train() -> Iterator[Sample]:
+    """An iterator over the training reviews."""
     return iter(load_sentiment_data()[:NUM_TRAINING_INSTANCES])
 
 
 def test() -> Iterator[Sample]:
+    """An iterator over the test reviews."""
     return iter(load_sentiment_data()[NUM_TRAINING_INSTANCES:])

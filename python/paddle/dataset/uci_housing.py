@@ -29,10 +29,12 @@ def _reader(is_test: bool) -> Reader:
 
 
 def train() -> Reader:
+    """A reader of the houses that are not held out."""
     return _reader(is_test=False)
 
 
 def test() -> Reader:
+    """A reader of the houses that are held out."""
     return _reader(is_test=True)
 
 

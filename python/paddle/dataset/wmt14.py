@@ -42,10 +42,12 @@ def reader_creator(tar_file: str, file_name: str, dict_size: int) -> Reader:
 
 
 def train(dict_size: int) -> Reader:
+    """A reader of the training pairs, with `dict_size` words in each language."""
     return reader_creator(_path(), "train/train", dict_size)
 
 
 def test(dict_size: int) -> Reader:
+    """A reader of the test pairs, with `dict_size` words in each language."""
     return reader_creator(_path(), "test/test", dict_size)
 
 

@@ -53,14 +53,17 @@ def reader_creator(tar_file: str, file_name: str, src_dict_size: int, trg_dict_s
 
 
 def train(src_dict_size: int, trg_dict_size: int, src_lang: str = "en") -> Reader:
+    """A reader of the training pairs, from `src_lang` to the other language."""
     return reader_creator(_path(), "wmt16/train", src_dict_size, trg_dict_size, src_lang)
 
 
 def test(src_dict_size: int, trg_dict_size: int, src_lang: str = "en") -> Reader:
+    """A reader of the test pairs, from `src_lang` to the other language."""
     return reader_creator(_path(), "wmt16/test", src_dict_size, trg_dict_size, src_lang)
 
 
 def validation(src_dict_size: int, trg_dict_size: int, src_lang: str = "en") -> Reader:
+    """A reader of the validation pairs, from `src_lang` to the other language."""
     return reader_creator(_path(), "wmt16/val", src_dict_size, trg_dict_size, src_lang)
 
 
@@ -71,4 +74,5 @@ def get_dict(lang: str, dict_size: int, reverse: bool = False) -> dict[Any, Any]
 
 
 def fetch() -> None:
+    """Downloads the archive, unless the cache has it."""
     _path()

@@ -231,7 +231,7 @@ def open_step(replica: Replica | None = None, fresh: bool = False, layout: int =
 def close_step() -> None:
     """Ends the step under way."""
     _job.open_step = None
-    _core.use_team(None)
+    _core.use_team(None)  # type: ignore[arg-type]
 
 
 @contextlib.contextmanager

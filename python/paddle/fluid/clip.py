@@ -60,6 +60,8 @@ class GradientClipBase:
 
 
 class GradientClipByValue(GradientClipBase):
+    """Limits each element of each gradient to [min, max]. Without `min`, that is -max."""
+
     def __init__(self, max: float, min: float | None = None, need_clip: Any = None) -> None:
         super().__init__(need_clip)
         self.min, self.max = _limits(max, min)

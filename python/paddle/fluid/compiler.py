@@ -53,6 +53,8 @@ class ExecutionStrategy:
 
 
 class CompiledProgram:
+    """A program with the settings to run it by, for `Executor.run`."""
+
     def __init__(self, program_or_graph: Program | Graph, build_strategy: BuildStrategy | None = None) -> None:
         if isinstance(program_or_graph, Graph):
             program_or_graph = program_or_graph._settled()
@@ -129,9 +131,11 @@ class ParallelExecutor:
     def run(
         self, fetch_list: Sequence[Any], feed: Any = None, feed_dict: Any = None, return_numpy: bool = True
     ) -> list[Any]:
+        """Runs the program once, and returns the values of `fetch_list`."""
         return self._executor.run(
             self._compiled_program, feed or feed_dict, fetch_list, scope=self._scope, return_numpy=return_numpy
         )
 
     def drop_local_exe_scopes(self) -> None:
+        """Frees what the executor keeps between runs."""
         self._executor.close()

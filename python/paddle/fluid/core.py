@@ -53,6 +53,8 @@ class op_proto_and_checker_maker:
     """The attributes that say what part an op plays."""
 
     class OpRole(enum.IntEnum):
+        """The parts of a training step."""
+
         Forward = 0
         Backward = 1
         Optimize = 2
@@ -63,14 +65,17 @@ class op_proto_and_checker_maker:
 
     @staticmethod
     def kOpRoleAttrName() -> str:
+        """The attribute that holds an op's role."""
         return "op_role"
 
     @staticmethod
     def kOpRoleVarAttrName() -> str:
+        """The attribute that names an op's parameter and gradient."""
         return "op_role_var"
 
     @staticmethod
     def kOpNameScopeAttrName() -> str:
+        """The attribute that holds an op's name scope."""
         return "op_namescope"
 
 
@@ -84,14 +89,17 @@ def is_compiled_with_cuda() -> bool:
 
 
 def grad_var_suffix() -> str:
+    """What a gradient's name adds to its variable's."""
     return "@GRAD"
 
 
 def is_compiled_with_xpu() -> bool:
+    """False: Oarlock does not support Kunlun's XPU."""
     return False
 
 
 def is_compiled_with_mkldnn() -> bool:
+    """False: Oarlock has its own CPU kernels."""
     return False
 
 

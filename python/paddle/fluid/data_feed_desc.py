@@ -45,6 +45,7 @@ class DataFeedDesc:
         self._message.setdefault("pipe_command", ['"cat"'])
 
     def set_batch_size(self, batch_size: int) -> None:
+        """Sets the number of samples in a batch."""
         self._message["batch_size"] = [str(int(batch_size))]
 
     def _mark(self, names: Sequence[str], field: str) -> None:
@@ -56,10 +57,13 @@ class DataFeedDesc:
             slots[name][field] = ["true"]
 
     def set_dense_slots(self, dense_slots_name: Sequence[str]) -> None:
+        """Marks the slots of these names as dense."""
         self._mark(dense_slots_name, "is_dense")
 
     def set_use_slots(self, use_slots_name: Sequence[str]) -> None:
+        """Marks the slots of these names as used."""
         self._mark(use_slots_name, "is_used")
 
     def desc(self) -> str:
+        """The description in protobuf's text format."""
         return "".join(f"{line}\n" for line in _lines(self._message))

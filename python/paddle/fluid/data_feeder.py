@@ -133,6 +133,7 @@ class DataFeeder:
         self.place = place
 
     def feed(self, iterable: Iterable[Any]) -> dict[str, Any]:
+        """Turns a batch of samples into a feed for `Executor.run`."""
         return feed_from_samples(self._fields, iterable, self.place)
 
     def feed_parallel(self, iterable: Iterable[Any], num_places: int | None = None) -> Iterator[dict[str, Any]]:

@@ -39,7 +39,7 @@ def _opened(path: str, command: str) -> Iterator[Any]:
             running.callback(process.kill)
             processes.append(process)
         piped = f"the output of `{command}` for " if command in stages else ""
-        yield _core.SampleReader(source.fileno(), (piped + path).encode(errors="backslashreplace"))
+        yield _core.SampleReader(source.fileno(), (piped + path).encode(errors="backslashreplace").decode())
         for stage, process in zip(stages, processes):
             # A later stage, such as head, may have stopped reading.
             if process.wait() != 0 and (process is processes[-1] or process.returncode != -signal.SIGPIPE):
@@ -73,6 +73,7 @@ class DatasetBase:
         self._command = pipe_command
 
     def set_batch_size(self, batch_size: int) -> None:
+        """Sets the number of samples in a batch."""
         self._batch_size = _positive("batch_size", batch_size)
 
     def set_thread(self, thread_num: int) -> None:
@@ -80,6 +81,7 @@ class DatasetBase:
         self.thread_num = _positive("thread_num", thread_num)
 
     def set_filelist(self, filelist: Sequence[Any]) -> None:
+        """Sets the local files to read."""
         self.filelist = [os.fspath(path) for path in as_list(filelist)]
         for path in self.filelist:
             if path.startswith(("hdfs:", "afs:")):
@@ -150,9 +152,11 @@ class QueueDataset(DatasetBase):
                 yield feed
 
     def local_shuffle(self) -> None:
+        """Fails: only an InMemoryDataset can shuffle."""
         raise NotImplementedError("a QueueDataset is read in order; use an InMemoryDataset to shuffle")
 
     def global_shuffle(self, fleet: Any = None) -> None:
+        """Fails: only an InMemoryDataset can shuffle."""
         self.local_shuffle()
 
 
@@ -191,11 +195,13 @@ class InMemoryDataset(DatasetBase):
         pool.shutdown(wait=False)
 
     def wait_preload_done(self) -> None:
+        """Waits until `preload_into_memory` has ended."""
         loading, self._loading = self._loading, None
         if loading is not None:
             loading.result()
 
     def release_memory(self) -> None:
+        """Frees the samples."""
         self.wait_preload_done()
         self._samples = None
 
@@ -248,6 +254,7 @@ class DatasetFactory:
     """Makes datasets by the name of their class."""
 
     def create_dataset(self, datafeed_class: str = "QueueDataset") -> Any:
+        """A new dataset of the class with this name."""
         classes = {"QueueDataset": QueueDataset, "InMemoryDataset": InMemoryDataset, "FileInstantDataset": QueueDataset}
         if datafeed_class == "BoxPSDataset":
             raise NotImplementedError("BoxPSDataset needs Baidu's BoxPS servers, which Oarlock does not support")

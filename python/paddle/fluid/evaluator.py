@@ -25,6 +25,7 @@ class Evaluator:
         self.helper = LayerHelper(name, **kwargs)
 
     def reset(self, executor: Executor, reset_program: Program | None = None) -> None:
+        """Sets the accumulated states to zero."""
         program = Program() if reset_program is None else reset_program
         with program_guard(program):
             for state in self._states_in(program):

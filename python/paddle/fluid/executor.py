@@ -16,11 +16,13 @@ _scopes = [core.Scope()]
 
 
 def global_scope() -> Any:
+    """The scope that runs use unless they are given another."""
     return _scopes[-1]
 
 
 @contextlib.contextmanager
 def scope_guard(scope: Any) -> Iterator[None]:
+    """A context in which `scope` is the global scope."""
     if not isinstance(scope, core.Scope):
         raise TypeError(f"scope_guard takes a Scope, not {type(scope).__name__}")
     _scopes.append(scope)
@@ -61,7 +63,9 @@ _core.set_one_element_class(OneElementArray)
 
 def as_numpy(tensor: Any) -> Any:
     """A tensor as an array; a tensor array or list as a list of them."""
-    return [as_numpy(each) for each in tensor] if isinstance(tensor, (list, core.LoDTensorArray)) else np.array(tensor)
+    if isinstance(tensor, (list, core.LoDTensorArray)):
+        return [as_numpy(tensor[index]) for index in range(len(tensor))]
+    return np.array(tensor)
 
 
 def _fetch_var(name: str, scope: Any = None, return_numpy: bool = True) -> Any:

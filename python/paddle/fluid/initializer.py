@@ -61,6 +61,8 @@ class Initializer:
 
 
 class ConstantInitializer(Initializer):
+    """Fills a parameter with one value."""
+
     def __init__(self, value: float = 0.0, force_cpu: bool = False) -> None:
         self._value = value
 
@@ -69,6 +71,8 @@ class ConstantInitializer(Initializer):
 
 
 class UniformInitializer(Initializer):
+    """Draws evenly from between `low` and `high`."""
+
     def __init__(
         self,
         low: float = -1.0,
@@ -88,6 +92,8 @@ class UniformInitializer(Initializer):
 
 
 class NormalInitializer(Initializer):
+    """Draws from the normal distribution with mean `loc` and standard deviation `scale`."""
+
     _OP_TYPE = "gaussian_random"
 
     def __init__(self, loc: float = 0.0, scale: float = 1.0, seed: int = 0) -> None:
@@ -98,6 +104,8 @@ class NormalInitializer(Initializer):
 
 
 class TruncatedNormalInitializer(NormalInitializer):
+    """Draws from a normal distribution, within two standard deviations of its mean."""
+
     _OP_TYPE = "truncated_gaussian_random"
 
 
@@ -152,6 +160,8 @@ class ArrayInitializer(Initializer):
 
 
 class NumpyArrayInitializer(ArrayInitializer):
+    """Gives a parameter the values of an array."""
+
     def __init__(self, value: np.ndarray) -> None:
         self._value = np.asarray(value)
 

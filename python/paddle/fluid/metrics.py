@@ -68,12 +68,15 @@ class MetricBase:
                 setattr(self, name, type(value)() if isinstance(value, (int, float, np.generic)) else None)
 
     def get_config(self) -> dict[str, Any]:
+        """The name, and a copy of the states."""
         return {"name": self._name, "states": copy.deepcopy(self._states())}
 
     def update(self, preds: Any, labels: Any) -> None:
+        """Counts a batch of predictions and labels."""
         raise NotImplementedError(f"{type(self).__name__} must define update")
 
     def eval(self) -> Any:
+        """The metric over the batches so far."""
         raise NotImplementedError(f"{type(self).__name__} must define eval")
 
 
@@ -85,6 +88,7 @@ class CompositeMetric(MetricBase):
         self._metrics: list[MetricBase] = []
 
     def add_metric(self, metric: MetricBase) -> None:
+        """Adds a metric that gets every update."""
         if not isinstance(metric, MetricBase):
             raise ValueError(f"a metric must derive from MetricBase, which {type(metric).__name__} does not")
         self._metrics.append(metric)
@@ -143,6 +147,7 @@ class Accuracy(MetricBase):
         self.value = self.weight = 0.0
 
     def update(self, value: Any, weight: Any) -> None:
+        """Counts a batch's accuracy, with its size as the weight."""
         if checked_number(weight, "weight") < 0:
             raise ValueError(f"weight must not be negative, but is {weight}")
         self.value = self.value + checked_numbers(value, "value") * weight
@@ -162,6 +167,7 @@ class ChunkEvaluator(MetricBase):
         self.num_infer_chunks = self.num_label_chunks = self.num_correct_chunks = 0
 
     def update(self, num_infer_chunks: Any, num_label_chunks: Any, num_correct_chunks: Any) -> None:  # type: ignore[override]
+        """Adds a batch's counts, as `chunk_eval` gives them."""
         for count in (num_infer_chunks, num_label_chunks, num_correct_chunks):
             checked_number(count, "a count of chunks")
         self.num_infer_chunks = self.num_infer_chunks + num_infer_chunks
@@ -169,6 +175,7 @@ class ChunkEvaluator(MetricBase):
         self.num_correct_chunks = self.num_correct_chunks + num_correct_chunks
 
     def eval(self) -> tuple[Any, Any, Any]:
+        """The precision, the recall and the F1 score."""
         precision = _ratio(self.num_correct_chunks, self.num_infer_chunks)
         recall = _ratio(self.num_correct_chunks, self.num_label_chunks)
         return precision, recall, _ratio(2 * precision * recall, precision + recall)
@@ -183,12 +190,14 @@ class EditDistance(MetricBase):
         self.seq_num = self.instance_error = 0
 
     def update(self, distances: Any, seq_num: Any) -> None:
+        """Counts a batch's distances and its number of sequences."""
         checked_numbers(distances, "distances")
         self.seq_num = self.seq_num + checked_number(seq_num, "seq_num")
         self.instance_error = self.instance_error + seq_num - int(np.sum(distances == 0))
         self.total_distance += float(np.sum(distances, dtype="float64"))
 
     def eval(self) -> tuple[Any, Any]:
+        """The mean distance, and the share of sequences that are wrong."""
         if self.seq_num == 0:
             raise ValueError(f"{self} has no sequences yet: call update first")
         return self.total_distance / self.seq_num, self.instance_error / self.seq_num

@@ -126,6 +126,7 @@ class GeneratorLoader:
         return next(self._pass)
 
     def next(self) -> list[Any]:
+        """The next batch."""
         return self.__next__()
 
     def start(self) -> None:
@@ -213,12 +214,15 @@ class _OlderNames(GeneratorLoader):
     def decorate_sample_generator(
         self, sample_generator: Reader, batch_size: int, drop_last: bool | None = None, places: Any = None
     ) -> None:
+        """The older name of `set_sample_generator`."""
         self.set_sample_generator(sample_generator, batch_size, drop_last, places)
 
     def decorate_sample_list_generator(self, reader: Reader, places: Any = None) -> None:
+        """The older name of `set_sample_list_generator`."""
         self.set_sample_list_generator(reader, places)
 
     def decorate_batch_generator(self, reader: Reader, places: Any = None) -> None:
+        """The older name of `set_batch_generator`."""
         self.set_batch_generator(reader, places)
 
 

@@ -20,11 +20,15 @@ class WeightDecayRegularizer:
 
 
 class L2DecayRegularizer(WeightDecayRegularizer):
+    """Adds the coefficient times a parameter to its gradient."""
+
     def __call__(self, param: Variable, grad: Variable, block: Block) -> Variable:
         return layers.scale(param, self._regularization_coeff)
 
 
 class L1DecayRegularizer(WeightDecayRegularizer):
+    """Adds the coefficient times a parameter's sign to its gradient."""
+
     def __call__(self, param: Variable, grad: Variable, block: Block) -> Variable:
         return layers.scale(layers.sign(param), self._regularization_coeff)
 

@@ -21,6 +21,7 @@ generator: Callable[[str], str] = UniqueNameGenerator()
 
 
 def generate(key: str) -> str:
+    """`key` with the next number that it has not had, as in `fc_0`."""
     return generator(key)
 
 

@@ -83,4 +83,4 @@ def _spelled(self: Any) -> str:
 
 
 # A process that uses only Fluid never gets here, and keeps "VarType.FP32".
-VarType.__repr__ = VarType.__str__ = _spelled
+VarType.__repr__ = VarType.__str__ = _spelled  # type: ignore[method-assign]

@@ -126,7 +126,8 @@ def read_model(path: PathLike, model_filename: str | None, params_filename: str 
         )[0]
     info = read_dict(f"{path}{_INFO}") if os.path.exists(f"{path}{_INFO}") else {}
     stored = [each.desc for each in program.list_vars() if is_persistable(each)]
-    weights, written = {}, program._written_names()
+    weights: dict[str, Any] = {}
+    written = program._written_names()
     for name, value in _core.collect_variables(stored, scope).items():
         known = info.get(name, {"trainable": True})  # What an op writes, as batch norm does, is never trained.
         if "trainable" in known and dtype_is_floating(value._dtype()):

@@ -134,7 +134,8 @@ class Optimizer(_Rule):
         if not is_half or not isinstance(parameter, VarBase):
             return parameter, gradient
         if parameter.name not in self._master_weights:
-            master = self._master_weights[parameter.name] = EagerParamBase(parameter.numpy().astype("float32"))
+            master: Any = EagerParamBase(parameter.numpy().astype("float32"))
+            self._master_weights[parameter.name] = master
             master.name, master._original = f"{parameter.name}_fp32_master_0", parameter
         master = self._master_weights[parameter.name]
         master.optimize_attr, master.regularizer = parameter.optimize_attr, parameter.regularizer

@@ -75,7 +75,8 @@ def load_inference_model(path_prefix: PathLike | None, executor: Any, **kwargs: 
     With `model_filename` and `params_filename` the prefix may be their folder; without a prefix they are bytes.
     """
     check_options("load_inference_model", kwargs, "model_filename", "params_filename")
-    model, weights = kwargs.get("model_filename"), kwargs.get("params_filename")
+    model: Any = kwargs.get("model_filename")
+    weights = kwargs.get("params_filename")
     if path_prefix is None:
         desc, weights, combined = _core.ProgramDesc(model), weights or b"", True
     else:

@@ -24,12 +24,14 @@ class BackwardStrategy:
 
 
 def enable_dygraph(place: Any = None) -> None:
+    """From now on, layers run at once, on `place` if it is given."""
     if place is not None:
         _core.set_eager_place(place)
     mode.announce(True)
 
 
 def disable_dygraph() -> None:
+    """From now on, layers build a graph."""
     mode.announce(False)
 
 

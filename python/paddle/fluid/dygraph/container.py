@@ -79,6 +79,7 @@ class ParameterList(Layer):
         return iter(self._parameters.values())
 
     def append(self, parameter: Any) -> Any:
+        """Adds a parameter at the end, and returns the list."""
         self.add_parameter(str(len(self)), parameter)
         return self
 
@@ -115,15 +116,18 @@ class LayerList(Layer):
         return iter(self._sub_layers.values())
 
     def append(self, sublayer: Layer) -> Any:
+        """Adds a layer at the end, and returns the list."""
         self.add_sublayer(str(len(self)), _checked(sublayer))
         return self
 
     def insert(self, index: int, sublayer: Layer) -> None:
+        """Adds a layer before the one at `index`."""
         layers = list(self)
         layers.insert(index, _checked(sublayer))
         self._renumber(layers)
 
     def extend(self, sublayers: Iterable[Any]) -> Any:
+        """Adds layers at the end, and returns the list."""
         for layer in list(sublayers):
             self.append(layer)
         return self

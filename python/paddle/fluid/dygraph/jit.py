@@ -111,6 +111,7 @@ class ProgramTranslator:
 
     @classmethod
     def get_instance(cls) -> ProgramTranslator:
+        """The translator."""
         return cls()
 
     @classmethod

@@ -52,9 +52,11 @@ class Layer:
         self._forward_post_hooks: dict[int, Callable[..., Any]] = {}
 
     def full_name(self) -> str:
+        """The layer's unique name."""
         return self._full_name
 
     def forward(self, *inputs: Any, **kwargs: Any) -> Any:
+        """Computes the layer's result. Call the layer itself, which also runs its hooks."""
         raise NotImplementedError(f"{type(self).__name__} defines no forward")
 
     def __call__(self, *inputs: Any, **kwargs: Any) -> Any:
@@ -140,9 +142,11 @@ class Layer:
         return member
 
     def add_parameter(self, name: str, parameter: Any) -> Any:
+        """Registers a parameter under a name, and returns it."""
         return self._register(self._parameters, name, parameter)
 
     def add_sublayer(self, name: str, sublayer: Any) -> Any:
+        """Registers a layer under a name, and returns it."""
         return self._register(self._sub_layers, name, sublayer)
 
     def register_buffer(self, name: str, tensor: Any, persistable: bool = True) -> None:
@@ -158,6 +162,7 @@ class Layer:
         is_bias: bool = False,
         default_initializer: Any = None,
     ) -> Any:
+        """A new parameter. Assign it to an attribute to register it."""
         return self._helper.create_parameter(
             attr, shape, self._dtype if dtype is None else dtype, is_bias, default_initializer
         )
@@ -169,6 +174,7 @@ class Layer:
         dtype: DTypeLike = None,
         type: Any = VarType.LOD_TENSOR,
     ) -> Variable:
+        """A new variable, named after this layer."""
         full = f"{self._full_name}.{name or unique_name.generate('_generated_var')}"
         if mode.now.eager is False:
             return self._helper.create_variable(name=full, persistable=persistable, dtype=dtype, type=type)
@@ -179,10 +185,12 @@ class Layer:
     # Walking the tree. A member that is reached twice is listed once.
 
     def named_children(self) -> Iterator[tuple[str, Layer]]:
+        """Each layer directly under this one, with its name."""
         distinct = {id(layer): (name, layer) for name, layer in reversed(self._sub_layers.items()) if layer is not None}
         return reversed(distinct.values())
 
     def children(self) -> Iterator[Layer]:
+        """The layers directly under this one."""
         return (layer for _, layer in self.named_children())
 
     def _tree(self, prefix: str, seen: set[int]) -> Iterator[tuple[str, Layer]]:
@@ -195,12 +203,14 @@ class Layer:
     def named_sublayers(
         self, prefix: str = "", include_sublayers: bool = True, include_self: bool = False, layers_set: Any = None
     ) -> Iterator[tuple[str, Layer]]:
+        """Each layer under this one, with its dotted name."""
         below = self._tree(prefix, {id(layer) for layer in layers_set or ()})
         if not include_sublayers:
             below = iter([(prefix, self), *((_dotted(prefix, name), layer) for name, layer in self.named_children())])
         return (pair for pair in below if include_self or pair[1] is not self)
 
     def sublayers(self, include_sublayers: bool = True) -> list[Layer]:
+        """The layers under this one."""
         return [layer for _, layer in Layer.named_sublayers(self, include_sublayers=include_sublayers)]
 
     def _named(
@@ -214,15 +224,19 @@ class Layer:
                     yield _dotted(path, name), member
 
     def named_parameters(self, prefix: str = "", include_sublayers: bool = True) -> Iterator[tuple[str, Any]]:
+        """Each parameter, with its dotted name."""
         return self._named(lambda layer: layer._parameters, prefix, include_sublayers)
 
     def parameters(self, include_sublayers: bool = True) -> list[Any]:
+        """The parameters, by default with those of all layers under this one."""
         return [parameter for _, parameter in self.named_parameters(include_sublayers=include_sublayers)]
 
     def named_buffers(self, prefix: str = "", include_sublayers: bool = True) -> Iterator[tuple[str, Any]]:
+        """Each buffer, with its dotted name."""
         return self._named(lambda layer: layer._buffers, prefix, include_sublayers)
 
     def buffers(self, include_sublayers: bool = True) -> list[Any]:
+        """The tensors that are state but not parameters."""
         return [buffer for _, buffer in self.named_buffers(include_sublayers=include_sublayers)]
 
     def apply(self, fn: Callable[[Layer], Any]) -> Layer:
@@ -233,14 +247,17 @@ class Layer:
         return self
 
     def train(self) -> None:
+        """Puts this layer and all under it into training mode."""
         for _, layer in self._tree("", set()):
             layer.training = True
 
     def eval(self) -> None:
+        """Puts this layer and all under it into inference mode."""
         for _, layer in self._tree("", set()):
             layer.training = False
 
     def clear_gradients(self) -> None:
+        """Clears the gradient of every parameter."""
         for parameter in self.parameters():
             parameter.clear_gradient()
 
@@ -290,6 +307,7 @@ class Layer:
         *,
         strict: bool = True,
     ) -> None:
+        """Sets the parameters and buffers from what `state_dict` gave."""
         self._set_state(stat_dict, include_sublayers, use_structured_name, strict)
 
     load_dict = set_dict
@@ -297,4 +315,5 @@ class Layer:
     def set_state_dict(
         self, state_dict: Mapping[str, Any], use_structured_name: bool = True, *, strict: bool = True
     ) -> tuple[list[str], list[str]]:
+        """Sets the parameters and buffers, and returns the missing and the unexpected names."""
         return self._set_state(state_dict, True, use_structured_name, strict)

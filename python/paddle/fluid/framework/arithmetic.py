@@ -98,5 +98,6 @@ class Arithmetic:
         return _scale(cast("Variable", self), -1, 0)
 
     def astype(self, dtype: Any) -> Variable:
+        """The values, converted to another type."""
         x = cast("Variable", self)
         return _apply("cast", {"X": x}, {"in_dtype": x.dtype, "out_dtype": convert_np_dtype_to_dtype_(dtype)}, x)

@@ -45,9 +45,11 @@ class Block:
             self.program.current_block_idx = previous
 
     def has_var(self, name: str) -> bool:
+        """Whether this block itself has a variable of the name."""
         return name in self.vars
 
     def var(self, name: str) -> Variable:
+        """This block's own variable of the name."""
         if name not in self.vars:
             raise ValueError(f"block {self.idx} has no variable {name}")
         return self.vars[name]
@@ -65,12 +67,15 @@ class Block:
         return found
 
     def iter_parameters(self) -> Iterator[Parameter]:
+        """An iterator over this block's parameters."""
         return (var for var in self.vars.values() if isinstance(var, Parameter))
 
     def all_parameters(self) -> list[Parameter]:
+        """A list of this block's parameters."""
         return list(self.iter_parameters())
 
     def create_var(self, *args: Any, **kwargs: Any) -> Variable:
+        """Adds a variable, from the arguments of `Variable`."""
         var = Variable(self, *args, **kwargs)
         if kwargs.get("initializer") is not None:
             kwargs["initializer"](var, self)
@@ -137,6 +142,7 @@ class Block:
         return op
 
     def append_op(self, *args: Any, **kwargs: Any) -> Operator:
+        """Adds an op at the end, from its `type`, `inputs`, `outputs` and `attrs`."""
         return self._insert_op(self.desc.op_size(), *args, **kwargs)
 
     def _prepend_op(self, *args: Any, **kwargs: Any) -> Operator:
@@ -192,6 +198,7 @@ class Block:
         self.vars = {**ordered, **self.vars}
 
     def to_string(self, throw_on_error: bool, with_details: bool = False) -> str:
+        """The block in protobuf's text format."""
         return self.desc.to_text()
 
     def __str__(self) -> str:

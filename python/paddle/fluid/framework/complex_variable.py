@@ -34,6 +34,7 @@ class ComplexVariable:
         return self.real.shape
 
     def numpy(self) -> Any:
+        """The values as an array of complex numbers."""
         value = self.real.numpy().astype(self.dtype)
         value.imag = self.imag.numpy()
         return value

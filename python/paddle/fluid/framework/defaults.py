@@ -13,6 +13,7 @@ _defaults = {"main": Program(), "startup": Program()}
 
 
 def default_main_program() -> Program:
+    """The program that layers add their ops to."""
     return _defaults["main"]
 
 
@@ -29,15 +30,18 @@ def _switch(role: str, program: Program) -> Program:
 
 
 def switch_main_program(program: Program) -> Program:
+    """Sets the default main program, and returns the one before."""
     return _switch("main", program)
 
 
 def switch_startup_program(program: Program) -> Program:
+    """Sets the default startup program, and returns the one before."""
     return _switch("startup", program)
 
 
 @contextlib.contextmanager
 def program_guard(main_program: Program, startup_program: Program | None = None) -> Iterator[None]:
+    """A context in which layers add to these programs."""
     with contextlib.ExitStack() as restore:
         restore.callback(switch_main_program, switch_main_program(main_program))
         if startup_program is not None:

@@ -58,7 +58,7 @@ def fill_if_eager(op_type: str, inputs: Any, attrs: Any, outputs: Mapping[str, A
     for given, result in zip(outputs.values(), results):
         for target, value in zip(_leaves({"": given}), _leaves({"": result})):
             if isinstance(target, _core.EagerTensor):
-                target._assign(value)
+                target._assign(value)  # type: ignore[attr-defined]
     return [
         result if given is None or isinstance(given, int) else given for given, result in zip(outputs.values(), results)
     ]

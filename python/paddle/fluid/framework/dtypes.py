@@ -27,6 +27,7 @@ _NAMES = {value: name for name, value in _BY_NAME.items()}
 
 
 def convert_np_dtype_to_dtype_(np_dtype: DTypeLike) -> Any:
+    """The VarType for a NumPy type or its name."""
     if isinstance(np_dtype, (VarType, int)):
         return VarType(int(np_dtype))
     name = np.dtype(np_dtype).name
@@ -41,4 +42,5 @@ def convert_dtype(dtype: DTypeLike) -> str:
 
 
 def dtype_is_floating(dtype: DTypeLike) -> bool:
+    """Whether it is one of the floating-point types."""
     return convert_np_dtype_to_dtype_(dtype) in (VarType.FP16, VarType.BF16, VarType.FP32, VarType.FP64)

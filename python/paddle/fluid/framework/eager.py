@@ -111,12 +111,14 @@ class VarBase(_core.EagerTensor, Variable):
         return super()._copy_to_numpy()
 
     def numpy(self) -> np.ndarray:
+        """A copy of the values."""
         return self._copy_to_numpy()
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.asarray(self._copy_to_numpy() if copy else self._view_as_numpy(), dtype)
 
     def item(self, *index: int) -> Any:
+        """One element as a Python number."""
         return self._copy_to_numpy().item(*index)
 
     def __float__(self) -> float:
@@ -146,6 +148,7 @@ class VarBase(_core.EagerTensor, Variable):
         self._become(result, not self.persistable)
 
     def set_value(self, value: Any) -> None:
+        """Replaces the values with others of the same shape."""
         if mode.is_tracing():
             from ..layers import assign
 
@@ -174,6 +177,7 @@ class VarBase(_core.EagerTensor, Variable):
         return self._gradient(self._result_class)
 
     def gradient(self) -> np.ndarray | None:
+        """The gradient as an array, or None if there is none."""
         found = self._grad_ivar()
         return None if found is None else found.numpy()
 
@@ -224,6 +228,7 @@ class VarBase(_core.EagerTensor, Variable):
         return made
 
     def to_string(self, throw_on_error: bool = False, with_details: bool = False) -> str:
+        """The name, the type, the shape and the values, as text."""
         return f"name {self._name}, dtype: {self.dtype} shape: {self.shape}\n{self.numpy()}"
 
     def __repr__(self) -> str:
@@ -283,6 +288,7 @@ def no_grad(func: Callable[..., Any] | None = None) -> Any:
 
 
 def enable_grad(func: Callable[..., Any] | None = None) -> Any:
+    """Turns the recording of gradients on, as a context or as a decorator."""
     return _GradientSwitch(True) if func is None else _GradientSwitch(True)(func)
 
 

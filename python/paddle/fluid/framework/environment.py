@@ -40,11 +40,13 @@ def cuda_pinned_places(device_count: int | None = None) -> list[Any]:
 
 
 def set_flags(flags: Mapping[str, Any]) -> None:
+    """Sets each flag that the dictionary names."""
     for name, value in flags.items():
         _core.set_flag(name, str(value))
 
 
 def get_flags(flags: str | Sequence[str]) -> dict[str, Any]:
+    """The values of one flag or several, by name."""
     found = {name: _core.get_flag(name) for name in ([flags] if isinstance(flags, str) else flags)}
     return {name: _FLAG_READERS[kind](text) for name, (kind, text) in found.items()}
 

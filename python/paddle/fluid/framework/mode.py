@@ -27,10 +27,12 @@ _NOT_SET = object()
 
 
 def in_dygraph_mode() -> bool:
+    """Whether a switch has turned eager mode on."""
     return now.eager is True
 
 
 def in_dynamic_mode() -> bool:
+    """Whether Paddle 2's functions run at once, as they do unless a switch says otherwise."""
     return now.eager is not False
 
 
@@ -79,4 +81,5 @@ def announced(to: bool | None) -> Iterator[None]:
 
 
 def enable_static() -> None:
+    """From now on, layers build a graph."""
     announce(False)

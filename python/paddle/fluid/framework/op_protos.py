@@ -47,12 +47,15 @@ class OpProtoHolder:
     @staticmethod
     @functools.cache
     def instance() -> OpProtoHolder:
+        """The holder."""
         return OpProtoHolder()
 
     def update_op_proto(self) -> None:
+        """Reads the registry again, which may have gained custom ops."""
         self.op_proto_map = {proto.type: proto for proto in get_all_op_protos()}
 
     def get_op_proto(self, type: str) -> OpProto:
+        """The slots and attributes of an op type."""
         if type not in self.op_proto_map:
             self.update_op_proto()  # A library of ops may have been loaded since.
         if type not in self.op_proto_map:

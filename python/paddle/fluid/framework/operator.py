@@ -118,9 +118,11 @@ class Operator:
         return self.desc.attr_names()
 
     def input(self, name: str) -> list[str]:
+        """The names of the variables in an input slot."""
         return self.desc.input(name)
 
     def output(self, name: str) -> list[str]:
+        """The names of the variables in an output slot."""
         return self.desc.output(name)
 
     def _rename_input(self, old_name: str, new_name: str) -> None:
@@ -130,15 +132,19 @@ class Operator:
         self.desc._rename_output(old_name, new_name)
 
     def has_attr(self, name: str) -> bool:
+        """Whether the op has the attribute."""
         return self.desc.has_attr(name)
 
     def attr_type(self, name: str) -> Any:
+        """An attribute's AttrType."""
         return self.desc.attr_type(name)
 
     def attr(self, name: str) -> Any:
+        """An attribute's value."""
         return self._block_attr(name) if self.attr_type(name) == core.AttrType.BLOCK else self.desc.attr(name)
 
     def all_attrs(self) -> dict[str, Any]:
+        """Every attribute's value, by name."""
         return {name: self.attr(name) for name in self.attr_names}
 
     def _set_attr(self, name: str, val: Any) -> None:
@@ -156,6 +162,7 @@ class Operator:
         return self.block.program.block(self._block_attr_id(name))
 
     def to_string(self, throw_on_error: bool) -> str:
+        """The op in protobuf's text format."""
         return self.desc.to_text()
 
     def __str__(self) -> str:

@@ -52,6 +52,7 @@ class Program:
 
     @staticmethod
     def parse_from_string(binary_str: bytes) -> Program:
+        """The program that these bytes describe."""
         return Program._construct_from_desc(core.ProgramDesc(binary_str))
 
     def _sync_with_cpp(self) -> None:
@@ -79,12 +80,15 @@ class Program:
         return self.desc.num_blocks()
 
     def global_block(self) -> Block:
+        """Block 0, where a run starts."""
         return self.blocks[0]
 
     def block(self, index: int) -> Block:
+        """The block with this index."""
         return self.blocks[index]
 
     def current_block(self) -> Block:
+        """The block that layers add their ops to."""
         return self.blocks[self.current_block_idx]
 
     def _create_block(self, parent_idx: int | None = None) -> Block:
@@ -98,15 +102,18 @@ class Program:
         self.current_block_idx = self.current_block().parent_idx
 
     def list_vars(self) -> Iterator[Variable]:
+        """An iterator over the variables of all blocks."""
         return (var for block in self.blocks for var in list(block.vars.values()))
 
     def _written_names(self) -> set[str]:
         return {name for block in self.blocks for op in block.ops for name in op.output_arg_names}
 
     def all_parameters(self) -> list[Parameter]:
+        """The parameters of all blocks."""
         return [parameter for block in self.blocks for parameter in block.iter_parameters()]
 
     def global_seed(self, seed: int = 0) -> None:
+        """Sets `random_seed`."""
         self.random_seed = seed
 
     def _version(self) -> int:
@@ -182,6 +189,7 @@ class Program:
         return program
 
     def to_string(self, throw_on_error: bool, with_details: bool = False) -> str:
+        """The program in protobuf's text format."""
         return self.desc.to_text()
 
     def __str__(self) -> str:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 
 def grad_var_name(var_name: str) -> str:
+    """The name of a variable's gradient."""
     return var_name + core.grad_var_suffix()
 
 
@@ -126,9 +127,11 @@ class Variable(Arithmetic):
         )
 
     def numpy(self) -> Any:
+        """Fails: a graph's variable has a value only when a run fetches it."""
         self._refuse_value()
 
     def item(self, *index: int) -> Any:
+        """Fails: a graph's variable has a value only when a run fetches it."""
         self._refuse_value()
 
     def __float__(self) -> float:
@@ -161,6 +164,7 @@ class Variable(Arithmetic):
         return map(self.__getitem__, range(self.shape[0]))
 
     def to_string(self, throw_on_error: bool, with_details: bool = False) -> str:
+        """The description in protobuf's text format; `with_details` adds what only Python keeps."""
         details = self._PYTHON_STATE if with_details else ()
         return self.desc.to_text() + "".join(f"{field}: {getattr(self, field)}\n" for field in details)
 

@@ -20,14 +20,17 @@ _SUFFIXES = (".pdparams", ".pdopt", ".pdmodel")
 
 
 def is_belong_to_optimizer(var: Variable) -> bool:
+    """Whether the variable is persistable, and neither a parameter nor data."""
     return is_persistable(var) and not is_parameter(var) and not var.is_data
 
 
 def get_program_parameter(program: Program) -> list[Variable]:
+    """A list of the program's parameters."""
     return list(filter(is_parameter, program.list_vars()))
 
 
 def get_program_persistable_vars(program: Program) -> list[Variable]:
+    """A list of the program's persistable tensors."""
     return list(filter(is_persistable, program.list_vars()))
 
 

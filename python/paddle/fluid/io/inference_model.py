@@ -17,6 +17,7 @@ _PROGRAM_FILE = "__model__"
 def prepend_feed_ops(
     inference_program: Program, feed_target_names: Sequence[str], feed_holder_name: str = "feed"
 ) -> None:
+    """Adds a feed op for each name, at the start of the program."""
     block = inference_program.global_block()
     holder = block.create_var(name=feed_holder_name, type=VarType.FEED_MINIBATCH, persistable=True)
     for column, name in enumerate(feed_target_names):
@@ -26,6 +27,7 @@ def prepend_feed_ops(
 def append_fetch_ops(
     inference_program: Program, fetch_target_names: Sequence[str], fetch_holder_name: str = "fetch"
 ) -> None:
+    """Adds a fetch op for each name, at the end of the program."""
     block = inference_program.global_block()
     holder = block.create_var(name=fetch_holder_name, type=VarType.FETCH_LIST, persistable=True)
     for column, name in enumerate(fetch_target_names):

@@ -16,10 +16,12 @@ Predicate = Callable[[Variable], bool]
 
 
 def is_parameter(var: Variable) -> bool:
+    """Whether the variable is a Parameter."""
     return isinstance(var, Parameter)
 
 
 def is_persistable(var: Variable) -> bool:
+    """Whether the variable is a tensor that lasts from run to run."""
     return var.persistable and var.type == VarType.LOD_TENSOR
 
 
@@ -33,10 +35,12 @@ def plain_program(program: Any) -> Program:
 
 
 def get_parameter_value(para: Parameter, executor: Any) -> Any:
+    """A parameter's value in the global scope, as an array."""
     return _fetch_var(para.name)
 
 
 def get_parameter_value_by_name(name: str, executor: Any, program: Any = None) -> Any:
+    """The value in the global scope of the program's parameter of this name."""
     return _fetch_var(plain_program(program).global_block().var(name).name)
 
 
@@ -67,7 +71,7 @@ def save_vars(
         warnings.warn(f"no variable is selected, so nothing is saved in {dirname}", stacklevel=2)
         return None
     folder, name = (dirname, None) if filename is None else combined_place(dirname, filename)
-    _core.save_files(folder, descs, global_scope(), name, {})
+    _core.save_files(folder, descs, global_scope(), name, {})  # type: ignore[arg-type]
     return None
 
 
@@ -103,22 +107,26 @@ def load_vars(
 def save_params(
     executor: Any, dirname: PathLike | None, main_program: Program | None = None, filename: PathLike | None = None
 ) -> bytes | None:
+    """Saves the parameters, each in a file of its own or all in `filename`."""
     return save_vars(executor, dirname, main_program, None, is_parameter, filename)
 
 
 def save_persistables(
     executor: Any, dirname: PathLike | None, main_program: Program | None = None, filename: PathLike | None = None
 ) -> bytes | None:
+    """Saves the parameters and the other state, such as an optimiser's, that training resumes from."""
     return save_vars(executor, dirname, main_program, None, is_persistable, filename)
 
 
 def load_params(
     executor: Any, dirname: PathLike | None, main_program: Program | None = None, filename: PathLike | None = None
 ) -> None:
+    """Loads what `save_params` saved."""
     load_vars(executor, dirname, main_program, None, is_parameter, filename)
 
 
 def load_persistables(
     executor: Any, dirname: PathLike | None, main_program: Program | None = None, filename: PathLike | None = None
 ) -> None:
+    """Loads what `save_persistables` saved."""
     load_vars(executor, dirname, main_program, None, is_persistable, filename)

@@ -29,10 +29,12 @@ def _new_array(helper: LayerHelper, dtype: DTypeLike) -> Variable:
 
 
 def create_array(dtype: DTypeLike) -> Any:
+    """An empty tensor array."""
     return [] if in_dygraph_mode() else _new_array(LayerHelper("array"), dtype)
 
 
 def array_write(x: Variable, i: Variable, array: Any = None) -> Any:
+    """Makes `x` entry `i` of a tensor array, a new one by default, and returns the array."""
     if isinstance(array, list) or (array is None and in_dygraph_mode()):
         array = [] if array is None else array
         if not 0 <= int(i) <= len(array):
@@ -44,12 +46,14 @@ def array_write(x: Variable, i: Variable, array: Any = None) -> Any:
 
 
 def array_read(array: Any, i: Variable) -> Variable:
+    """Entry `i` of a tensor array."""
     if isinstance(array, list):
         return array[int(i)]
     return call("read_from_array", {"X": array, "I": i}, layer="array_read")
 
 
 def array_length(array: Any) -> Variable:
+    """The number of entries in a tensor array."""
     if isinstance(array, list):
         return VarBase(np.array([len(array)], "int64"))
     return constant(call("lod_array_length", {"X": array}, layer="array_length"))
@@ -63,6 +67,7 @@ def lod_rank_table(x: Variable, level: int = 0) -> Variable:
 
 
 def max_sequence_len(rank_table: Variable) -> Variable:
+    """The length of the longest sequence in a rank table."""
     return constant(call("max_sequence_len", {"RankTable": rank_table}, layer="max_seqence_len"))
 
 
@@ -72,10 +77,12 @@ def lod_tensor_to_array(x: Variable, table: Variable) -> Variable:
 
 
 def array_to_lod_tensor(x: Variable, table: Variable) -> Variable:
+    """Joins an array of steps into sequences again: the inverse of `lod_tensor_to_array`."""
     return call("array_to_lod_tensor", {"X": x, "RankTable": table})
 
 
 def reorder_lod_tensor_by_rank(x: Variable, rank_table: Variable) -> Variable:
+    """The sequences or rows of `x`, in the order of a rank table."""
     return call("reorder_lod_tensor_by_rank", {"X": x, "RankTable": rank_table})
 
 

@@ -50,6 +50,7 @@ class While:
 
     @contextlib.contextmanager
     def block(self) -> Iterator[None]:
+        """A context in which the loop's body is built. The body must update the condition."""
         with sub_block() as body:
             yield
         reads, writes = _outer_variables(body)
@@ -68,6 +69,7 @@ class ConditionalBlock:
 
     @contextlib.contextmanager
     def block(self) -> Iterator[None]:
+        """A context in which the ops that depend on the condition are built."""
         with sub_block() as body:
             yield
         reads, writes = _outer_variables(body)

@@ -33,6 +33,7 @@ class Switch:
         pass
 
     def case(self, condition: Variable) -> contextlib.AbstractContextManager[None]:
+        """A context whose ops run if the condition holds and no earlier one did."""
         check_condition("Switch", condition)
         earlier, self._none_so_far = self._none_so_far, logical_not(condition)
         if earlier is not None:
@@ -40,6 +41,7 @@ class Switch:
         return ConditionalBlock([condition], is_scalar_condition=True).block()
 
     def default(self) -> contextlib.AbstractContextManager[None]:
+        """A context whose ops run if no case did."""
         if self._none_so_far is None:
             raise ValueError("Switch.default must come after a case")
         return ConditionalBlock([self._none_so_far], is_scalar_condition=True).block()
@@ -123,6 +125,7 @@ def split_lod_tensor(input: Variable, mask: Variable, level: int = 0) -> tuple[V
 
 
 def merge_lod_tensor(in_true: Variable, in_false: Variable, x: Variable, mask: Variable, level: int = 0) -> Variable:
+    """Interleaves two parts by a mask: the inverse of `split_lod_tensor`."""
     inputs = {"X": x, "Mask": mask, "InTrue": in_true, "InFalse": in_false}
     return LayerHelper("merge_lod_tensor").call("merge_lod_tensor", inputs, {"level": level})
 
@@ -148,9 +151,11 @@ class IfElse:
             self._side = None
 
     def true_block(self) -> contextlib.AbstractContextManager[None]:
+        """A context for the rows whose condition is true."""
         return self._block(0)
 
     def false_block(self) -> contextlib.AbstractContextManager[None]:
+        """A context for the rows whose condition is false."""
         return self._block(1)
 
     def _current_side(self) -> int:
@@ -165,6 +170,7 @@ class IfElse:
         return self._parts[x.name][self._current_side()]
 
     def output(self, *outs: Variable) -> None:
+        """Marks variables as the results of the current side."""
         self._outputs[self._current_side()].extend(outs)
 
     def __call__(self) -> list[Variable]:

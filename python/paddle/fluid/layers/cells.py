@@ -33,6 +33,7 @@ class RNNCell:
     """Maps one step's inputs and states to its outputs and the next states. Each may be a nest of variables."""
 
     def call(self, inputs: Any, states: Any, **kwargs: Any) -> tuple[Any, Any]:
+        """One step: returns the outputs and the new states."""
         raise NotImplementedError(f"{type(self).__name__} must define call")
 
     def __call__(self, inputs: Any, states: Any, **kwargs: Any) -> tuple[Any, Any]:

@@ -20,6 +20,8 @@ __all__ = ["DecodeHelper", "GreedyEmbeddingHelper", "SampleEmbeddingHelper", "Tr
 
 
 class DecodeHelper:
+    """Tells a BasicDecoder how to sample, and what to read next."""
+
     def initialize(self) -> tuple[Any, Variable]:
         """The first inputs, and which sequences have finished already."""
         raise NotImplementedError(f"{type(self).__name__} must define initialize")

@@ -76,6 +76,7 @@ def embedding(
 def mul(
     x: Variable, y: Variable, x_num_col_dims: int = 1, y_num_col_dims: int = 1, name: str | None = None
 ) -> Variable:
+    """The product of x and y, each flattened to a matrix whose rows are its first `num_col_dims` axes."""
     return call(
         "mul", {"X": x, "Y": y}, {"x_num_col_dims": x_num_col_dims, "y_num_col_dims": y_num_col_dims}, name=name
     )
@@ -89,14 +90,17 @@ def matmul(
     alpha: float = 1.0,
     name: str | None = None,
 ) -> Variable:
+    """alpha * (x @ y), with either transposed first. Leading axes are a batch."""
     attrs = {"transpose_X": transpose_x, "transpose_Y": transpose_y, "alpha": alpha}
     return call("matmul", {"X": x, "Y": y}, attrs, name=name)
 
 
 def softmax(input: Variable, use_cudnn: bool = False, name: str | None = None, axis: int = -1) -> Variable:
+    """e^x, normalised along an axis."""
     return call("softmax", {"X": input}, {"axis": axis}, name=name)
 
 
 def log_softmax(input: Variable, axis: int | None = None, dtype: DTypeLike = None, name: str | None = None) -> Variable:
+    """The logarithm of the softmax along an axis, after a cast to `dtype` if that is given."""
     x = input if dtype is None else input.astype(dtype)
     return call("log_softmax", {"X": x}, {"axis": axis}, name=name)

@@ -32,15 +32,19 @@ class Distribution:
         return NotImplementedError(f"{type(self).__name__} has no {method}")
 
     def sample(self, shape: Sequence[int], seed: int = 0) -> Variable:
+        """Draws values, with `shape` before the distribution's own shape."""
         raise self._lacks("sample")
 
     def entropy(self) -> Variable:
+        """The entropy, in nats."""
         raise self._lacks("entropy")
 
     def kl_divergence(self, other: Any) -> Variable:
+        """KL(self || other), for another distribution of the same kind."""
         raise self._lacks("kl_divergence")
 
     def log_prob(self, value: Variable) -> Variable:
+        """The logarithm of the density at `value`."""
         raise self._lacks("log_prob")
 
     def _check_kind(self, other: Any) -> None:

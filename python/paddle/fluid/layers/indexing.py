@@ -29,6 +29,7 @@ __all__ = [
 
 
 def slice(input: Variable, axes: Sequence[int], starts: Sizes, ends: Sizes) -> Variable:
+    """The part from `starts` to `ends` along `axes`. Negative bounds count from the end."""
     inputs, attrs = range_arguments(axes, starts=starts, ends=ends)
     return call("slice", {"Input": input, **inputs}, attrs)
 
@@ -62,10 +63,12 @@ def gather_nd(input: Variable, index: Variable, name: str | None = None) -> Vari
 
 
 def index_select(input: Variable, index: Variable, dim: int = 0) -> Variable:
+    """The slices along `dim` that `index` names."""
     return call("index_select", {"X": input, "Index": index}, {"dim": dim})
 
 
 def index_sample(x: Variable, index: Variable) -> Variable:
+    """From each row of x, the elements that the same row of `index` names."""
     return call("index_sample", {"X": x, "Index": index})
 
 
@@ -77,10 +80,12 @@ def scatter(
 
 
 def scatter_nd_add(ref: Variable, index: Variable, updates: Variable, name: str | None = None) -> Variable:
+    """`ref`, with `updates` added at the positions that the last axis of `index` gives."""
     return call("scatter_nd_add", {"X": ref, "Index": index, "Updates": updates}, name=name)
 
 
 def scatter_nd(index: Variable, updates: Variable, shape: Sizes, name: str | None = None) -> Variable:
+    """Zeros of the shape, with `updates` added at `index`."""
     return scatter_nd_add(zeros(shape, updates.dtype), index, updates, name)
 
 
@@ -90,6 +95,7 @@ def multiplex(inputs: Sequence[Variable], index: Variable) -> Variable:
 
 
 def shard_index(input: Variable, index_num: int, nshards: int, shard_id: int, ignore_value: int = -1) -> Variable:
+    """Each id's position in shard `shard_id`, or `ignore_value` if it lies in another."""
     attrs = {"index_num": index_num, "nshards": nshards, "shard_id": shard_id, "ignore_value": ignore_value}
     return call("shard_index", {"X": input}, attrs)
 

@@ -97,18 +97,21 @@ def noam_decay(d_model: float, warmup_steps: float, learning_rate: float = 1.0) 
 
 @_or_eager("ExponentialDecay")
 def exponential_decay(learning_rate: float, decay_steps: int, decay_rate: float, staircase: bool = False) -> Variable:
+    """learning_rate * decay_rate ^ (step / decay_steps). `staircase` rounds the quotient down."""
     with _schedule() as step:
         return learning_rate * decay_rate ** _periods(step, decay_steps, staircase)
 
 
 @_or_eager("NaturalExpDecay")
 def natural_exp_decay(learning_rate: float, decay_steps: int, decay_rate: float, staircase: bool = False) -> Variable:
+    """learning_rate * e ^ (-decay_rate * step / decay_steps). `staircase` rounds the quotient down."""
     with _schedule() as step:
         return learning_rate * exp(-decay_rate * _periods(step, decay_steps, staircase))
 
 
 @_or_eager("InverseTimeDecay")
 def inverse_time_decay(learning_rate: float, decay_steps: int, decay_rate: float, staircase: bool = False) -> Variable:
+    """learning_rate / (1 + decay_rate * step / decay_steps). `staircase` rounds the quotient down."""
     with _schedule() as step:
         return learning_rate / (1 + decay_rate * _periods(step, decay_steps, staircase))
 
@@ -140,6 +143,7 @@ def piecewise_decay(boundaries: Sequence[int], values: Sequence[float]) -> Varia
 
 @_or_eager("CosineDecay")
 def cosine_decay(learning_rate: float, step_each_epoch: int, epochs: int) -> Variable:
+    """A rate that falls along half a cosine, once an epoch, to 0 at `epochs`."""
     with _schedule() as step:
         return learning_rate * 0.5 * (cos(floor(step / step_each_epoch) * (math.pi / epochs)) + 1)
 

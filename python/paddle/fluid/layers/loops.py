@@ -155,6 +155,7 @@ class _Recurrence:
         self._memories[memory.name] = (self._memories[memory.name][0], update)
 
     def output(self, *outputs: Variable) -> None:
+        """Marks variables of a step as results."""
         for output in outputs:
             with self._outside():
                 self._arrays.append(arrays.create_array(output.dtype))
@@ -174,9 +175,11 @@ class DynamicRNN(_Recurrence):
         super().__init__("dynamic_rnn", name)
 
     def block(self) -> contextlib.AbstractContextManager[None]:
+        """A context in which one step is built."""
         return self._loop()
 
     def step_input(self, x: Variable, level: int = 0) -> Variable:
+        """The current step of each sequence in `x` that is still running."""
         if self._table is None:
             self._first_input = x, level
         return self._read_steps(x, level)
@@ -216,6 +219,7 @@ class DynamicRNN(_Recurrence):
         return x
 
     def update_memory(self, ex_mem: Variable, new_mem: Variable) -> None:
+        """Makes `new_mem` the value of a memory in the next step."""
         self._update(ex_mem, new_mem)
 
     def _join(self, array: Variable) -> Variable:
@@ -236,9 +240,11 @@ class StaticRNN(_Recurrence):
         self.seq_len = -1
 
     def step(self) -> contextlib.AbstractContextManager[None]:
+        """A context in which one step is built."""
         return self._loop()
 
     def step_input(self, x: Variable) -> Variable:
+        """The current slice along the first axis of `x`."""
         self.seq_len = max(self.seq_len, x.shape[0])
         with self._outside():
             whole = as_one_sequence(x)
@@ -267,9 +273,11 @@ class StaticRNN(_Recurrence):
         return self._remember(init, assign)
 
     def update_memory(self, mem: Variable, var: Variable) -> None:
+        """Makes `var` the value of a memory in the next step."""
         self._update(mem, var)
 
     def step_output(self, o: Variable) -> None:
+        """Marks a variable of a step as a result."""
         self.output(o)
 
     def _join(self, array: Variable) -> Variable:

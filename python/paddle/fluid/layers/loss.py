@@ -90,19 +90,23 @@ def sigmoid_cross_entropy_with_logits(
 
 
 def square_error_cost(input: Variable, label: Variable) -> Variable:
+    """(input - label)^2, element by element."""
     helper = LayerHelper("square_error_cost")
     return helper.call("square", {"X": helper.call("elementwise_sub", {"X": input, "Y": label})})
 
 
 def mse_loss(input: Variable, label: Variable) -> Variable:
+    """The mean of (input - label)^2."""
     return reduce_mean(square_error_cost(input, label))
 
 
 def log_loss(input: Variable, label: Variable, epsilon: float = 1e-4, name: str | None = None) -> Variable:
+    """The cross entropy of probabilities and binary labels, with `epsilon` inside each logarithm."""
     return call("log_loss", {"Predicted": input, "Labels": label}, {"epsilon": epsilon}, name=name, slot="Loss")
 
 
 def huber_loss(input: Variable, label: Variable, delta: float) -> Variable:
+    """Half the squared error up to `delta`, and linear beyond it, for each element."""
     inputs = {"X": input, "Y": label}
     return LayerHelper("huber_loss").call_many("huber_loss", inputs, {"delta": delta}, ["Residual", "Out"])[1]
 
@@ -139,6 +143,7 @@ def margin_rank_loss(
 
 
 def bpr_loss(input: Variable, label: Variable, name: str | None = None) -> Variable:
+    """For each row, the mean of -log sigmoid(the label's score - another class's)."""
     return call("bpr_loss", {"X": input, "Label": label}, name=name, slot="Y")
 
 

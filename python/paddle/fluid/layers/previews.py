@@ -29,6 +29,7 @@ def full(
     stop_gradient: bool = True,
     name: str | None = None,
 ) -> Variable:
+    """A tensor of the shape, filled with one value."""
     return _marked(fill_constant(shape, "float32" if dtype is None else dtype, fill_value, out=out), stop_gradient)
 
 
@@ -41,6 +42,7 @@ def full_like(
     stop_gradient: bool = True,
     name: str | None = None,
 ) -> Variable:
+    """A tensor of `input`'s shape, filled with one value."""
     model = input if dtype is None else input.astype(dtype)
     filled = call("fill_any_like", {"X": model}, {"value": fill_value}, name=name, layer="full_like", out=out)
     return _marked(filled, stop_gradient)
@@ -54,6 +56,7 @@ def randn(
     stop_gradient: bool = True,
     name: str | None = None,
 ) -> Variable:
+    """Draws from the standard normal distribution."""
     inputs, sizes = split_sizes(shape, "ShapeTensor", "ShapeTensorList")
     attrs = {"shape": sizes, "dtype": convert_np_dtype_to_dtype_("float32" if dtype is None else dtype)}
     return _marked(call("gaussian_random", inputs, attrs, name=name, layer="randn", out=out), stop_gradient)
@@ -91,6 +94,7 @@ def randperm(
     stop_gradient: bool = True,
     seed: int = 0,
 ) -> Variable:
+    """The numbers below `n`, in a random order."""
     attrs = {"n": n, "dtype": convert_np_dtype_to_dtype_(dtype), "seed": seed}
     return _marked(call("randperm", {}, attrs, out=out), stop_gradient)
 
@@ -102,12 +106,14 @@ def clamp(
     output: Variable | None = None,
     name: str | None = None,
 ) -> Variable:
+    """`input` limited to [min, max]. Either may be left out."""
     low_input, low = split_number(-math.inf if min is None else min, "Min", "min")
     high_input, high = split_number(math.inf if max is None else max, "Max", "max")
     return call("clip", {"X": input, **low_input, **high_input}, {**low, **high}, name=name, layer="clamp", out=output)
 
 
 def elementwise_equal(x: Variable, y: Variable, name: str | None = None) -> Variable:
+    """Whether x == y, element by element."""
     return constant(call("equal", {"X": x, "Y": y}, name=name, layer="elementwise_equal"))
 
 

@@ -29,12 +29,14 @@ def _draw(op_type: str, shape: Sizes, dtype: DTypeLike, like: Variable | None = 
 def uniform_random(
     shape: Sizes, dtype: DTypeLike = "float32", min: float = -1.0, max: float = 1.0, seed: int = 0
 ) -> Variable:
+    """Draws evenly from between `min` and `max`."""
     return _draw("uniform_random", shape, dtype, min=min, max=max, seed=seed)
 
 
 def gaussian_random(
     shape: Sizes, mean: float = 0.0, std: float = 1.0, seed: int = 0, dtype: DTypeLike = "float32"
 ) -> Variable:
+    """Draws from a normal distribution."""
     return _draw("gaussian_random", shape, dtype, mean=mean, std=std, seed=seed)
 
 
@@ -48,6 +50,7 @@ def uniform_random_batch_size_like(
     max: float = 1.0,
     seed: int = 0,
 ) -> Variable:
+    """Draws evenly from between `min` and `max`, with one size of `shape` taken from `input`."""
     axes: dict[str, Any] = {"input_dim_idx": input_dim_idx, "output_dim_idx": output_dim_idx}
     return _draw("uniform_random_batch_size_like", shape, dtype, input, min=min, max=max, seed=seed, **axes)
 
@@ -62,6 +65,7 @@ def gaussian_random_batch_size_like(
     seed: int = 0,
     dtype: DTypeLike = "float32",
 ) -> Variable:
+    """Draws from a normal distribution, with one size of `shape` taken from `input`."""
     axes: dict[str, Any] = {"input_dim_idx": input_dim_idx, "output_dim_idx": output_dim_idx}
     return _draw("gaussian_random_batch_size_like", shape, dtype, input, mean=mean, std=std, seed=seed, **axes)
 

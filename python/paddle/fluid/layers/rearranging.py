@@ -48,6 +48,7 @@ def pad_constant_like(x: Variable, y: Variable, pad_value: float = 0.0, name: st
 
 
 def flip(input: Variable, dims: int | Sequence[int], name: str | None = None) -> Variable:
+    """Reverses the order along the axes `dims`."""
     return call("flip", {"X": input}, {"dims": as_list(dims)}, name=name)
 
 
@@ -59,14 +60,17 @@ def roll(input: Variable, shifts: int | Sequence[int], dims: int | Sequence[int]
 
 
 def space_to_depth(x: Variable, blocksize: int, name: str | None = None) -> Variable:
+    """Makes images smaller and deeper, as Darknet's reorg does."""
     return call("space_to_depth", {"X": x}, {"blocksize": blocksize}, name=name)
 
 
 def pixel_shuffle(x: Variable, upscale_factor: int) -> Variable:
+    """Turns [N, C r r, H, W] into [N, C, H r, W r], where r is the factor."""
     return call("pixel_shuffle", {"X": x}, {"upscale_factor": upscale_factor})
 
 
 def shuffle_channel(x: Variable, group: int, name: str | None = None) -> Variable:
+    """Interleaves the channels of `group` groups."""
     return call("shuffle_channel", {"X": x}, {"group": group}, name=name)
 
 

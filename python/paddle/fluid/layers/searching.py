@@ -41,6 +41,7 @@ def unique(x: Variable, dtype: DTypeLike = "int32") -> tuple[Variable, ...]:
 
 
 def unique_with_counts(x: Variable, dtype: DTypeLike = "int32") -> tuple[Variable, ...]:
+    """The distinct values, each element's index among them, and how often each occurs."""
     return _distinct("unique_with_counts", x, dtype, "Out", "Index", "Count")
 
 
@@ -50,10 +51,12 @@ def isfinite(x: Variable) -> Variable:
 
 
 def has_inf(x: Variable) -> Variable:
+    """Whether any element is infinite."""
     return call("isinf", {"X": x})
 
 
 def has_nan(x: Variable) -> Variable:
+    """Whether any element is NaN."""
     return call("isnan", {"X": x})
 
 
@@ -65,10 +68,12 @@ def allclose(
     equal_nan: bool = False,
     name: str | None = None,
 ) -> Variable:
+    """Whether |input - other| <= atol + rtol * |other| everywhere."""
     return call(
         "allclose", {"Input": input, "Other": other}, {"rtol": rtol, "atol": atol, "equal_nan": equal_nan}, name=name
     )
 
 
 def similarity_focus(input: Variable, axis: int, indexes: Sequence[int], name: str | None = None) -> Variable:
+    """A mask of the peaks of the planes `indexes` along `axis`, one to a row and column."""
     return call("similarity_focus", {"X": input}, {"axis": axis, "indexes": indexes}, name=name)

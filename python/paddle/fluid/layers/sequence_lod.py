@@ -40,14 +40,17 @@ def sequence_pool(input: Variable, pool_type: str, is_test: bool = False, pad_va
 
 
 def sequence_first_step(input: Variable) -> Variable:
+    """The first row of each sequence."""
     return sequence_pool(input, "first")
 
 
 def sequence_last_step(input: Variable) -> Variable:
+    """The last row of each sequence."""
     return sequence_pool(input, "last")
 
 
 def sequence_softmax(input: Variable, use_cudnn: bool = False, name: str | None = None) -> Variable:
+    """The softmax over each sequence of numbers."""
     return call("sequence_softmax", {"X": input}, name=name)
 
 
@@ -96,6 +99,7 @@ def sequence_reshape(input: Variable, new_dim: int) -> Variable:
 
 
 def sequence_reverse(x: Variable, name: str | None = None) -> Variable:
+    """Reverses the rows of each sequence."""
     return call("sequence_reverse", {"X": x}, name=name, slot="Y")
 
 

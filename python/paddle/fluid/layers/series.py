@@ -28,10 +28,12 @@ def _as_variable(value: Variable | np.ndarray) -> Variable:
 
 
 def range(start: float | Variable, end: float | Variable, step: float | Variable, dtype: DTypeLike) -> Variable:
+    """The numbers from `start` up to but without `end`, `step` apart."""
     return arange(start, end, step, dtype)
 
 
 def linspace(start: float | Variable, stop: float | Variable, num: int | Variable, dtype: DTypeLike) -> Variable:
+    """`num` evenly spaced numbers from `start` to `stop`, with both."""
     inputs = {"Start": _as_tensor(start, dtype), "Stop": _as_tensor(stop, dtype), "Num": _as_tensor(num, "int32")}
     out = call("linspace", inputs)
     if not isinstance(num, Variable):
@@ -46,6 +48,7 @@ def arange(
     dtype: DTypeLike = None,
     name: str | None = None,
 ) -> Variable:
+    """The numbers from `start` up to but without `end`, `step` apart; float32 by default."""
     bounds = {"Start": start, "End": end, "Step": step}
     dtype = "float32" if dtype is None else dtype
     return constant(call("range", {slot: _as_tensor(number, dtype) for slot, number in bounds.items()}, name=name))
@@ -57,6 +60,7 @@ def eye(
     batch_shape: Sequence[int] | None = None,
     dtype: DTypeLike = "float32",
 ) -> Variable:
+    """An identity matrix, or with `batch_shape` a stack of them."""
     columns = num_rows if num_columns is None else num_columns
     out = call("eye", {}, {"num_rows": num_rows, "num_columns": columns, "dtype": convert_np_dtype_to_dtype_(dtype)})
     if batch_shape:
@@ -65,14 +69,17 @@ def eye(
 
 
 def diag(diagonal: Variable | np.ndarray) -> Variable:
+    """The square matrix with this vector on its diagonal."""
     return constant(call("diag", {"Diagonal": _as_variable(diagonal)}))
 
 
 def diag_embed(input: Variable | np.ndarray, offset: int = 0, dim1: int = -2, dim2: int = -1) -> Variable:
+    """Matrices in the axes `dim1` and `dim2`, with the last axis of `input` on a diagonal."""
     return call("diag_embed", {"Input": _as_variable(input)}, {"offset": offset, "dim1": dim1, "dim2": dim2})
 
 
 def meshgrid(input: Sequence[Variable], name: str | None = None) -> list[Variable]:
+    """Each vector, repeated over the grid that they span together."""
     return LayerHelper("meshgrid", name=name).call_many("meshgrid", {"X": list(input)}, {}, {"Out": len(input)})[0]
 
 

@@ -50,6 +50,7 @@ def reshape(
 
 
 def transpose(x: Variable, perm: Sequence[int], name: str | None = None) -> Variable:
+    """Permutes the axes: axis i of the result is `perm[i]` of x."""
     return _with_xshape(LayerHelper("transpose", name=name), "transpose2", {"X": x}, {"axis": list(perm)})
 
 
@@ -59,12 +60,14 @@ def squeeze(input: Variable, axes: Sequence[int], name: str | None = None) -> Va
 
 
 def unsqueeze(input: Variable, axes: int | Sizes, name: str | None = None) -> Variable:
+    """Inserts axes of size 1."""
     helper = LayerHelper("unsqueeze2", name=name)
     inputs, known = split_sizes(axes if isinstance(axes, Variable) else as_list(axes), "AxesTensor", "AxesTensorList")
     return _with_xshape(helper, "unsqueeze2", {"X": input, **inputs}, {"axes": None if inputs else known})
 
 
 def flatten(x: Variable, axis: int = 1, name: str | None = None) -> Variable:
+    """A matrix whose rows are the axes before `axis`."""
     return _with_xshape(LayerHelper("flatten", name=name), "flatten2", {"X": x}, {"axis": axis})
 
 
@@ -107,6 +110,7 @@ def stack(x: Variable | Sequence[Variable], axis: int = 0) -> Variable:
 
 
 def unstack(x: Variable, axis: int = 0, num: int | None = None) -> list[Variable]:
+    """The slices along an axis, without that axis. `num` gives their number where the shape does not."""
     num = x.shape[axis] if num is None else num
     if num < 0:
         raise ValueError(f"unstack needs num, since axis {axis} of {x.name} has no known size")
@@ -129,22 +133,27 @@ def expand(x: Variable, expand_times: Sizes, name: str | None = None) -> Variabl
 
 
 def expand_as(x: Variable, target_tensor: Variable, name: str | None = None) -> Variable:
+    """Tiles x to the shape of `target_tensor`."""
     return call("expand_as", {"X": x, "target_tensor": target_tensor}, name=name)
 
 
 def shape(input: Variable) -> Variable:
+    """The sizes at run time, as a tensor."""
     return call("shape", {"Input": input})
 
 
 def size(input: Variable) -> Variable:
+    """The number of elements, as a tensor."""
     return call("size", {"Input": input})
 
 
 def rank(input: Variable) -> Variable:
+    """The number of axes, as a tensor."""
     return call(
         "assign_value", {}, {"shape": [], "dtype": VarType.INT32, "int32_values": [len(input.shape)]}, layer="assign"
     )
 
 
 def is_empty(x: Variable, cond: Variable | None = None) -> Variable:
+    """Whether x has no elements."""
     return constant(call("is_empty", {"X": x}, out=cond))

@@ -40,6 +40,7 @@ __all__ = [
 
 
 def create_tensor(dtype: DTypeLike, name: str | None = None, persistable: bool = False) -> Variable:
+    """A new variable without a value, for an op to write."""
     helper = LayerHelper("create_tensor", name=name)
     return helper.create_variable(name=helper.name, dtype=dtype, persistable=persistable)
 
@@ -52,6 +53,7 @@ def create_parameter(
     is_bias: bool = False,
     default_initializer: Initializer | None = None,
 ) -> Variable:
+    """A new parameter, which the startup program initialises."""
     helper = LayerHelper("create_parameter", name=name)
     return helper.create_parameter(
         ParamAttr(name) if attr is None else attr, shape, dtype, is_bias, default_initializer
@@ -74,19 +76,23 @@ def create_global_var(
 
 
 def cast(x: Variable, dtype: DTypeLike) -> Variable:
+    """x, converted to another type."""
     return call("cast", {"X": x}, {"in_dtype": x.dtype, "out_dtype": convert_np_dtype_to_dtype_(dtype)})
 
 
 def concat(input: Sequence[Variable], axis: int | Variable = 0, name: str | None = None) -> Variable:
+    """Joins tensors along an axis."""
     inputs, attrs = split_number(axis, "AxisTensor", "axis")
     return call("concat", {"X": input, **inputs}, attrs, name=name)
 
 
 def sums(input: Sequence[Variable], out: Variable | None = None) -> Variable:
+    """The sum of a list of tensors, written to `out` if that is given."""
     return call("sum", {"X": as_list(input)}, out=out)
 
 
 def assign(input: Variable | np.ndarray, output: Variable | None = None) -> Variable:
+    """A copy of a variable or an array, written to `output` if that is given."""
     if isinstance(input, Variable):
         return call("assign", {"X": input}, out=output)
     if mode.now.eager and output is None:
@@ -104,6 +110,7 @@ def _fill_attrs(dtype: DTypeLike, value: Any) -> dict[str, Any]:
 def fill_constant(
     shape: Sizes, dtype: DTypeLike, value: float | Variable, force_cpu: bool = False, out: Variable | None = None
 ) -> Variable:
+    """A tensor of the shape, filled with one value. Sizes and the value may be variables."""
     inputs, sizes = split_sizes(shape, "ShapeTensor", "ShapeTensorList")
     inputs.update(split_number(value, "ValueTensor", "value")[0])
     return constant(call("fill_constant", inputs, {"shape": sizes, **_fill_attrs(dtype, value)}, out=out))
@@ -124,26 +131,32 @@ def fill_constant_batch_size_like(
 
 
 def zeros(shape: Sizes, dtype: DTypeLike, force_cpu: bool = False) -> Variable:
+    """A tensor of the shape, filled with 0."""
     return fill_constant(shape, dtype, 0)
 
 
 def ones(shape: Sizes, dtype: DTypeLike, force_cpu: bool = False) -> Variable:
+    """A tensor of the shape, filled with 1."""
     return fill_constant(shape, dtype, 1)
 
 
 def zeros_like(x: Variable, out: Variable | None = None) -> Variable:
+    """A tensor like x, filled with 0."""
     return constant(call("fill_zeros_like", {"X": x}, layer="zeros_like", out=out))
 
 
 def ones_like(x: Variable, out: Variable | None = None) -> Variable:
+    """A tensor like x, filled with 1."""
     return call("fill_any_like", {"X": x}, {"value": 1}, layer="ones_like", out=out)
 
 
 def argmax(x: Variable, axis: int = 0) -> Variable:
+    """The index of the greatest element along an axis."""
     return constant(call("arg_max", {"X": x}, {"axis": axis}))
 
 
 def argmin(x: Variable, axis: int = 0) -> Variable:
+    """The index of the least element along an axis."""
     return constant(call("arg_min", {"X": x}, {"axis": axis}))
 
 

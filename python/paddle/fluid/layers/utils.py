@@ -85,12 +85,14 @@ def _outline(nest: Any, check_types: bool) -> Any:
 
 
 def assert_same_structure(nest1: Any, nest2: Any, check_types: bool = True) -> None:
+    """Fails unless the two are nested alike."""
     first, second = _outline(nest1, check_types), _outline(nest2, check_types)
     if first != second:
         raise ValueError(f"the structures differ: {first} and {second}")
 
 
 def map_structure(func: Callable[..., Any], *structure: Any) -> Any:
+    """Calls `func` on the matching leaves of nested structures, and nests the results alike."""
     for other in structure[1:]:
         assert_same_structure(flatten(structure[0]), flatten(other))
     return pack_sequence_as(structure[0], [func(*leaves) for leaves in zip(*map(flatten, structure))])

@@ -47,6 +47,7 @@ class _Swappable:
                 self.restore(executor)
 
     def restore(self, executor: Any) -> None:
+        """Gives the parameters the values that they had before `apply`."""
         executor.run(self.restore_program)
 
 

@@ -127,6 +127,7 @@ class Optimizer:
         return self._accumulators[name][param.name]
 
     def get_opti_var_name_list(self) -> list[str]:
+        """The names of the states that it keeps for the parameters."""
         return [state.name for states in self._accumulators.values() for state in states.values()]
 
     def _create_accumulators(self, block: Block, parameters: Sequence[Variable]) -> None:
@@ -200,6 +201,7 @@ class Optimizer:
     def apply_optimize(
         self, loss: Variable, startup_program: Program | None, params_grads: Sequence[Pair]
     ) -> list[Operator]:
+        """Applies the gradients, in the program of `loss`."""
         if is_eager(loss):
             with mode.switched(True):
                 return self.apply_gradients(params_grads)

@@ -29,10 +29,14 @@ class _Rule(Optimizer):
 
 
 class SGDOptimizer(_Rule):
+    """Plain gradient descent."""
+
     type = "sgd"
 
 
 class MomentumOptimizer(_Rule):
+    """Steps along a decaying sum of the gradients; Nesterov's form with `use_nesterov`."""
+
     type = "momentum"
     _STATES = {"Velocity": "velocity"}
 
@@ -51,6 +55,8 @@ class MomentumOptimizer(_Rule):
 
 
 class LarsMomentumOptimizer(_Rule):
+    """Momentum, with each parameter's rate scaled by its norm over its gradient's."""
+
     type = "lars_momentum"
     _STATES = {"Velocity": "velocity"}
 
@@ -70,6 +76,8 @@ class LarsMomentumOptimizer(_Rule):
 
 
 class AdagradOptimizer(_Rule):
+    """Divides each step by the root of the sum of all squared gradients."""
+
     type = "adagrad"
     _STATES = {"Moment": "moment"}
 
@@ -89,6 +97,8 @@ class AdagradOptimizer(_Rule):
 
 
 class DecayedAdagradOptimizer(_Rule):
+    """Adagrad with a moving average of the squared gradients in place of their sum."""
+
     type = "decayed_adagrad"
     _STATES = {"Moment": "moment"}
 
@@ -127,6 +137,8 @@ class AdadeltaOptimizer(_Rule):
 
 
 class RMSPropOptimizer(_Rule):
+    """Divides each step by the root of a moving average of the squared gradients."""
+
     type = "rmsprop"
     _STATES = {"Moment": "momentum", "MeanSquare": "mean_square", "MeanGrad": "mean_grad"}
 
@@ -147,6 +159,8 @@ class RMSPropOptimizer(_Rule):
 
 
 class FtrlOptimizer(_Rule):
+    """Follow the regularised leader, with L1 and L2 penalties."""
+
     type = "ftrl"
     _STATES = {"SquaredAccumulator": "squared", "LinearAccumulator": "linear"}
 
@@ -166,6 +180,8 @@ class FtrlOptimizer(_Rule):
 
 
 class DpsgdOptimizer(_Rule):
+    """Gradient descent with clipped and noised gradients, for differential privacy."""
+
     type = "dpsgd"
 
     def __init__(
@@ -218,6 +234,8 @@ class AdamOptimizer(_Rule):
 
 
 class LambOptimizer(AdamOptimizer):
+    """Adam with weight decay, and each parameter's step scaled to that parameter's norm."""
+
     type = "lamb"
 
     def __init__(
@@ -246,6 +264,8 @@ class LambOptimizer(AdamOptimizer):
 
 
 class AdamaxOptimizer(_Rule):
+    """Adam with a decaying maximum of the gradients in place of their second moment."""
+
     type = "adamax"
     _STATES = {"Moment": "moment", "InfNorm": "inf_norm"}
 

@@ -19,6 +19,7 @@ class LookaheadOptimizer:
         self.inner_optimizer, self.alpha, self.k = inner_optimizer, alpha, k
 
     def minimize(self, loss: Variable, startup_program: Program | None = None) -> Any:
+        """Appends the inner optimiser's step, and the update of the slow weights."""
         result = self.inner_optimizer.minimize(loss, startup_program)
         program = loss.block.program
         with program_guard(program, startup_program), program._optimized_guard([]):
@@ -77,4 +78,5 @@ class PipelineOptimizer:
         parameter_list: Any = None,
         no_grad_set: Any = None,
     ) -> Any:
+        """Appends the inner optimiser's step."""
         return self._optimizer.minimize(loss, startup_program, parameter_list, no_grad_set)

@@ -63,6 +63,7 @@ class DistributeTranspiler:
         replication.replicate(self.origin_program, by_samples=not has_servers)
 
     def get_trainer_program(self, wait_port: bool = True) -> Program:
+        """The program that each worker runs."""
         return self.origin_program
 
     def get_pserver_program(self, endpoint: str) -> Program:
@@ -74,7 +75,9 @@ class DistributeTranspiler:
     def get_startup_program(
         self, endpoint: str, pserver_program: Program | None = None, startup_program: Program | None = None
     ) -> Program:
+        """A server's startup program."""
         return self.get_pserver_program(endpoint)
 
     def get_pserver_programs(self, endpoint: str) -> tuple[Program, Program]:
+        """A server's main and startup programs."""
         return self.get_pserver_program(endpoint), self.get_startup_program(endpoint)

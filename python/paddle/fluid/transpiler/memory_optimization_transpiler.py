@@ -10,8 +10,8 @@ from ..framework import Program
 def memory_optimize(
     input_program: Program, skip_opt_set: Any = None, print_log: bool = False, level: int = 0, skip_grads: bool = True
 ) -> None:
-    pass
+    """Does nothing: every plan reuses memory."""
 
 
 def release_memory(input_program: Program, skip_opt_set: Any = None) -> None:
-    pass
+    """Does nothing: every plan frees a value after its last use."""

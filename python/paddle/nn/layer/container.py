@@ -49,21 +49,26 @@ class LayerDict(Layer):
         return key in self._sub_layers
 
     def clear(self) -> None:
+        """Removes every layer."""
         for key in list(self):
             self.pop(key)
 
     def pop(self, key: str) -> Any:
+        """Removes the layer of this name, and returns it."""
         layer = self[key]
         delattr(self, key)
         return layer
 
     def keys(self) -> KeysView[str]:
+        """The names."""
         return self._sub_layers.keys()
 
     def items(self) -> ItemsView[str, Any]:
+        """The pairs of a name and its layer."""
         return self._sub_layers.items()
 
     def values(self) -> ValuesView[Any]:
+        """The layers."""
         return self._sub_layers.values()
 
     def update(self, sublayers: Any) -> None:

@@ -65,15 +65,18 @@ class StateCell:
         return self._states
 
     def get_state(self, state_name: str) -> Variable:
+        """The current value of the state of this name."""
         if state_name not in self._initial:
             raise ValueError(f"the cell has no state {state_name}; it has {list(self._initial)}")
         return self._current()[state_name]
 
     def set_state(self, state_name: str, state_value: Variable) -> None:
+        """Gives the state of this name a new value."""
         self.get_state(state_name)
         self._states[state_name] = state_value
 
     def get_input(self, input_name: str) -> Variable:
+        """The input of this name, in the current step."""
         if self._inputs.get(input_name) is None:
             raise ValueError(f"the cell has no value for the input {input_name}")
         return self._inputs[input_name]
@@ -98,6 +101,7 @@ class StateCell:
             self._decoder._pass_on(self._memories[name], state)
 
     def out_state(self) -> Variable:
+        """The current value of the state that is the cell's output."""
         return self.get_state(self._out_state)
 
 
@@ -109,6 +113,7 @@ class TrainingDecoder:
 
     @contextlib.contextmanager
     def block(self) -> Iterator[None]:
+        """A context in which one step is built."""
         with self.dynamic_rnn.block(), self.state_cell._inside(self):
             yield
 
@@ -119,12 +124,15 @@ class TrainingDecoder:
         self.dynamic_rnn.update_memory(memory, value)
 
     def step_input(self, x: Variable) -> Variable:
+        """The current step of each sequence in `x`."""
         return self.dynamic_rnn.step_input(x)
 
     def static_input(self, x: Variable) -> Variable:
+        """All of `x`, for the sequences that are still running."""
         return self.dynamic_rnn.static_input(x)
 
     def output(self, *outputs: Variable) -> None:
+        """Marks variables of a step as results."""
         self.dynamic_rnn.output(*outputs)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
@@ -161,6 +169,7 @@ class BeamSearchDecoder:
 
     @contextlib.contextmanager
     def block(self) -> Iterator[None]:
+        """A context in which one step of the search is built."""
         self._outer = default_main_program().current_block()
         self._step, limit = layers.zeros([1], "int64"), layers.fill_constant([1], "int64", self._max_len)
         self._more = layers.less_than(self._step, limit)

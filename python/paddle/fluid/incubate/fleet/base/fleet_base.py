@@ -30,6 +30,7 @@ class DistributedOptimizer:
         fleet.startup_program = startup_program or default_startup_program()
 
     def backward(self, loss: Variable, startup_program: Program | None = None, *args: Any, **kwargs: Any) -> Any:
+        """Appends the gradients, and returns pairs of a parameter and its gradient."""
         self._share(loss.block.program, startup_program)
         return self._optimizer.backward(loss, startup_program, *args, **kwargs)
 
@@ -82,10 +83,12 @@ class Fleet:
         return lambda *args, **kwargs: getattr(self._role(), name)(*args, **kwargs)
 
     def worker_endpoints(self, to_string: bool = False) -> Any:
+        """The workers' addresses, as a list or joined by commas."""
         endpoints = self._role().get_trainer_endpoints()
         return ",".join(endpoints) if to_string else endpoints
 
     def server_endpoints(self, to_string: bool = False) -> Any:
+        """The servers' addresses, as a list or joined by commas."""
         endpoints = self._role().get_pserver_endpoints()
         return ",".join(endpoints) if to_string else endpoints
 
@@ -96,6 +99,7 @@ class Fleet:
         return list(files[own * share + min(own, extra) : (own + 1) * share + min(own + 1, extra)])
 
     def init_worker(self) -> None:
+        """Joins the job."""
         job.join()
 
     def stop_worker(self) -> None:
@@ -103,6 +107,7 @@ class Fleet:
         job.end_pass()
 
     def init_server(self, model_dir: str | None = None) -> None:
+        """Does nothing, since the workers hold the parameters. A `model_dir` is refused."""
         if model_dir is not None:
             raise NotImplementedError(
                 "the workers hold the parameters, so a server cannot load them; "

@@ -28,6 +28,7 @@ class DistributedTranspiler(Fleet):
     """The class of `fleet`."""
 
     def distributed_optimizer(self, optimizer: Any, strategy: Any = None) -> TranspilerOptimizer:
+        """Wraps an optimiser so that the workers train together."""
         config = strategy.get_program_config() if isinstance(strategy, DistributedStrategy) else strategy
         if config is not None and not isinstance(config, DistributeTranspilerConfig):
             raise TypeError(f"strategy must be a DistributeTranspilerConfig or come from StrategyFactory: {strategy!r}")

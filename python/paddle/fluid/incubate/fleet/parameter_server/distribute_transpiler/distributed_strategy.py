@@ -27,24 +27,31 @@ class DistributedStrategy:
             setattr(getattr(self, field), name, value)
 
     def get_program_config(self) -> DistributeTranspilerConfig:
+        """The DistributeTranspilerConfig."""
         return self._program_config
 
     def set_program_config(self, config: Any) -> None:
+        """Takes a DistributeTranspilerConfig, or a dictionary of its fields."""
         self._set("_program_config", config)
 
     def get_build_strategy(self) -> BuildStrategy:
+        """The BuildStrategy."""
         return self._build_strategy
 
     def set_build_strategy(self, config: Any) -> None:
+        """Takes a BuildStrategy, or a dictionary of its fields."""
         self._set("_build_strategy", config)
 
     def get_execute_strategy(self) -> ExecutionStrategy:
+        """The ExecutionStrategy."""
         return self._execute_strategy
 
     def set_execute_strategy(self, config: Any) -> None:
+        """Takes an ExecutionStrategy, or a dictionary of its fields."""
         self._set("_execute_strategy", config)
 
     def get_trainer_runtime_config(self) -> Any:
+        """The settings of a worker's communication."""
         return self._runtime_config
 
     def set_trainer_runtime_config(self, config: Any) -> None:
