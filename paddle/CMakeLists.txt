@@ -23,7 +23,7 @@ add_library(paddle_fluid SHARED ${sources} ${generated}/oarlock/framework.pb.cc)
 add_library(Oarlock::paddle_fluid ALIAS paddle_fluid)
 target_include_directories(paddle_fluid PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:paddle/include>)
-target_include_directories(paddle_fluid SYSTEM PRIVATE ${generated} ${XXHASH_INCLUDE_DIR})
+target_include_directories(paddle_fluid SYSTEM PRIVATE ${generated} ${XXHASH_INCLUDE_DIR} ${XBYAK_INCLUDE_DIR})
 target_compile_options(paddle_fluid PRIVATE -fno-semantic-interposition -fvisibility-inlines-hidden -fno-math-errno)
 set_source_files_properties(inference/predictor.cc PROPERTIES COMPILE_DEFINITIONS OARLOCK_VERSION="${PROJECT_VERSION}")
 set_source_files_properties(core/convert.cc device/cpu/map_tile.cc PROPERTIES COMPILE_OPTIONS -O3)
