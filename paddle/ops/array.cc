@@ -3,6 +3,7 @@
 
 #include "paddle/core/gpu.h"
 #include "paddle/ops/sparse.h"
+#include "paddle/program/steering.h"
 
 namespace oarlock {
 namespace {
@@ -41,7 +42,7 @@ class ArrayOp : public Op {
   explicit ArrayOp(Binder& binder) : Op(binder) { Add(kView); }
 };
 
-class WriteToArray final : public ArrayOp {
+class WriteToArray final : public ArrayOp, public EntryWriter {
  public:
   using ArrayOp::ArrayOp;
   void Infer(Context& c) const override { Write(c, c.Array(out_), c.Integer(index_), c[x_]); }

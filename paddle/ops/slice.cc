@@ -2,6 +2,7 @@
 #include "paddle/ops/range.h"
 #include "paddle/ops/selection.h"
 #include "paddle/program/generation.h"
+#include "paddle/program/steering.h"
 
 namespace oarlock {
 namespace {
@@ -53,6 +54,10 @@ class Ranges {
   }
 
   bool drops_axes() const { return !dropped_.empty(); }
+  std::optional<int> WindowAxis() const {
+    if (strided || axes_.size() != 1 || !starts_.FromTensors() || !ends_.FromTensors()) return {};
+    return axes_[0];
+  }
 
  private:
   static uint32_t AxisBits(const std::vector<int>& axes, int rank) {
@@ -93,7 +98,7 @@ class Ranges {
 
 // Of an array it takes some entries; or one entry as a tensor, if the axis goes.
 template <bool strided>
-class Slice final : public Selecting<Ranges<strided>> {
+class Slice final : public Selecting<Ranges<strided>>, public Windowed {
  public:
   explicit Slice(Binder& binder) : Base(binder, kTensors | kArrays) {}
 
@@ -118,6 +123,10 @@ class Slice final : public Selecting<Ranges<strided>> {
     Backward::Arguments arguments = OtherInputs(b);
     arguments.insert(arguments.end(), {{"Input", b[x_]}, {"Out@GRAD", b.Grad(out_)}});
     b.Set(x_, b.Call(this->type() + "_array_grad", arguments, b.attrs()));
+  }
+
+  std::optional<int> WindowAxis() const override {
+    return this->inputs().size() == 3 ? selector_.WindowAxis() : std::nullopt;
   }
 
  private:

@@ -4,6 +4,12 @@
 
 namespace oarlock {
 
+inline size_t HeldBytes(const Variable& variable) {
+  return variable.IsType<Tensor>() && variable.Get<Tensor>().IsInitialized() ? Bytes(variable.Get<Tensor>()) : 0;
+}
+
+inline bool HasForm(const Variable& variable) { return variable.IsType<Tensor>() || !variable.IsInitialized(); }
+
 // A value that is nothing or a tensor: its type, shape and LoD, and whether it has elements.
 struct Form {
   Form(ValueId id, const Variable& variable) : value(id) {
@@ -25,11 +31,10 @@ struct Form {
 
   bool Holds(const Frame& frame) const { return Describes(frame[value]); }
 
-  // Makes the variable such a tensor, in a new buffer.
-  Tensor& Make(Variable& variable, Arena& arena) const {
-    Tensor& tensor = *variable.GetMutable<Tensor>() = model;
+  // Gives the tensor this form, and a new buffer.
+  void Make(Tensor& tensor, Arena& arena) const {
+    tensor = model;
     if (filled) arena.Allocate(tensor);
-    return tensor;
   }
 
   ValueId value;

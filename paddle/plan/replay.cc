@@ -153,7 +153,7 @@ bool Replay::RepeatTurn(Frame& frame, State& state) const {
     } else if (std::ranges::all_of(record.inputs, [&](const Form& input) { return input.Holds(frame); })) {
       // Last turn's buffer serves again, unless it has been moved away or something else refers to it.
       for (const Form& result : record.results) {
-        if (!Intact(result, frame)) result.Make(frame[result.value], *frame.resources.arena);
+        if (!Intact(result, frame)) result.Make(*frame[result.value].GetMutable<Tensor>(), *frame.resources.arena);
       }
       body_[i]->Launch(frame);
     } else {

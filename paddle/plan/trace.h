@@ -33,10 +33,15 @@ class Trace {
       return true;
     }
 
-    void Store(const Frame& frame) const {
-      if (defined != nullptr && *defined == 0) return;
-      const Tensor& tensor = form.Make(frame[form.value], *frame.resources.arena);
+    bool IsDefined() const { return defined == nullptr || *defined != 0; }
+
+    void CopyTo(Tensor& tensor, Arena& arena) const {
+      form.Make(tensor, arena);
       if (bytes > 0) std::memcpy(tensor.raw(), data, bytes);
+    }
+
+    void Store(const Frame& frame) const {
+      if (IsDefined()) CopyTo(*frame[form.value].GetMutable<Tensor>(), *frame.resources.arena);
     }
 
     Form form;

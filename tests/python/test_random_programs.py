@@ -181,6 +181,7 @@ class Stepper(Generator):
         a, b, w = self.random.choice(pool), self.random.choice(pool), self.inputs["w"]
         options = [
             lambda: layers.gather(w, layers.argmax(a, 1)),
+            lambda: layers.reshape(a, layers.shape(b)) * 0.5 + w[self.turn % self.number(3)],
             lambda: layers.cos(a * layers.cast(self.turn, a.dtype)),
             lambda: layers.argsort(a)[0] - layers.reduce_max(b, 1, keep_dim=True) * 0.25,
             lambda: layers.cast(a > b, a.dtype) * layers.exp(layers.reduce_min(a) - 2),

@@ -102,6 +102,51 @@ def test_a_shape_may_change_in_the_middle_of_a_turn(compare):
     assert compare(fetches, *[{"x": randn(5, 4), "sizes": np.int32(each)} for each in counts])
 
 
+@pytest.mark.parametrize("take", ["row", "column", "from the end", "window", "clipped window"])
+def test_a_counter_slices_a_tensor(compare, take):
+    x = fluid.data("x", [50, 50, 2], "float32")
+    part = {
+        "row": lambda i: x[i],
+        "column": lambda i: x[:, i],
+        "from the end": lambda i: x[i - 50],
+        "window": lambda i: layers.slice(x, [1], i // number(2), i // number(2) + 3),
+        "clipped window": lambda i: layers.slice(x, [0], i, i + 4),
+    }[take]
+    total = repeat(50, lambda i, h: [layers.sin(h + layers.reduce_sum(layers.cos(part(i))))], number(0, "float32"))
+    assert compare(total, {"x": randn(50, 50, 2)}, {"x": randn(50, 50, 2)}) == [0]
+
+
+def test_sizes_in_tensors_are_assumed_and_checked(compare):
+    x, rows = fluid.data("x", [None], "float32"), fluid.data("rows", [1], "int32")
+
+    def turn(i, h):
+        return [layers.reshape(layers.softmax(layers.reshape(h + x, [rows, -1])), layers.shape(h))]
+
+    feeds = [{"x": randn(12), "rows": np.int32([count])} for count in (2, 2, 3, 4, 4, 4)]
+    assert set(compare(repeat(50, turn, layers.assign(x)), *feeds)) == {0}
+
+
+@pytest.mark.parametrize("place", [lambda i: i * 1.0, lambda i: i // number(2), lambda i: number(49) - i])
+def test_an_array_is_appended_to_or_overwritten(compare, place):
+    x, kept = fluid.data("x", [1, 3], "float32"), layers.create_array("float32")
+
+    def turn(i, h):
+        layers.array_write(h := layers.sin(h + x), layers.cast(place(i), "int64"), kept)
+        return [h * 2]
+
+    fetches = [*repeat(50, turn, layers.assign(x)), layers.tensor_array_to_tensor(kept, 0)[0]]
+    assert compare(fetches, {"x": randn(1, 3)}, {"x": randn(1, 3)}) == [0]
+
+
+def test_loops_side_by_side_are_traced_while_they_share_a_weight(compare):
+    x, w = fluid.data("x", [2, 8, 64], "float32"), fluid.data("w", [64, 64], "float32")
+    turns = layers.cast(layers.shape(x)[0] * 6, "int64")
+    states = [layers.assign(x[side]) for side in range(2)]
+    fetches = [repeat(turns, lambda i, h: [layers.tanh(layers.mul(h, w))], state)[0] for state in states]
+    with flags(paddle_num_threads=2):
+        assert compare(fetches, *[{"x": randn(2, 8, 64), "w": randn(64, 64)} for _ in range(4)]) == [0, 0]
+
+
 def test_branches_that_select_input_joins(compare):
     x = fluid.data("x", [3], "float32")
 

@@ -11,6 +11,10 @@ namespace oarlock::cpu {
 // Thrown while a tape is made, at work that it cannot hold.
 struct Unrecordable {};
 
+inline void Need(bool condition) {
+  if (!condition) throw Unrecordable();
+}
+
 // A kernel ends by calling the next one, or returns its own instruction to stop the tape.
 struct Instruction {
   using Kernel = const Instruction* (*)(const Instruction*);

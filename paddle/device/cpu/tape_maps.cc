@@ -12,6 +12,7 @@ namespace oarlock::cpu {
 namespace {
 
 constexpr int64_t kMostElements = 512;
+constexpr int64_t kMostCast = 16;  // Convert is slower to start, but uses vectors.
 
 struct Conversion {
   DType from, to;
@@ -116,6 +117,9 @@ class Lowering {
 
   Instruction Converting(const void* from, DType from_type, void* to, DType to_type, int64_t count) {
     if (from_type == to_type) return CopyInstruction(from, to, count * static_cast<int64_t>(SizeOfType(to_type)));
+    if (const Instruction::Kernel cast = CastKernel(from_type, to_type); cast != nullptr && count <= kMostCast) {
+      return {.run = cast, .out = to, .a = from, .count = count};
+    }
     return {Converts, to,   from, new (tape_.Allocate(sizeof(Conversion))) Conversion{from_type, to_type},
             nullptr,  count};
   }

@@ -48,6 +48,23 @@ Instruction::Kernel Find(Code code, DType result, bool one, std::index_sequence<
   return (result == DType::BOOL ? kTruths : kOwn)[static_cast<size_t>(code)][one ? 1 : 0];
 }
 
+template <typename From, typename To>
+const Instruction* Casts(const Instruction* self) {
+  for (int64_t i = 0; i < self->count; ++i) static_cast<To*>(self->out)[i] = static_cast<To>(At<From>(self->a, i));
+  return self->Next();
+}
+
+template <typename From>
+Instruction::Kernel CastTo(DType to) {
+  switch (to) {
+    case DType::BOOL: return Casts<From, bool>;
+    case DType::INT32: return Casts<From, int32_t>;
+    case DType::INT64: return Casts<From, int64_t>;
+    case DType::FP32: return Casts<From, float>;
+    default: return nullptr;
+  }
+}
+
 template <size_t kBytes>
 const Instruction* CopyBytes(const Instruction* self) {
   std::memcpy(self->out, self->a, kBytes != 0 ? kBytes : self->count);
@@ -63,6 +80,15 @@ Instruction::Kernel ScalarKernel(Code code, DType type, DType result, int64_t co
     case DType::FP64: return Find<double>(code, result, count == 1, codes);
     case DType::BOOL: return Find<bool>(code, result, count == 1, codes);
     default: return Find<int64_t>(code, result, count == 1, codes);
+  }
+}
+
+Instruction::Kernel CastKernel(DType from, DType to) {
+  switch (from) {
+    case DType::BOOL: return CastTo<bool>(to);
+    case DType::INT32: return CastTo<int32_t>(to);
+    case DType::INT64: return CastTo<int64_t>(to);
+    default: return nullptr;
   }
 }
 
