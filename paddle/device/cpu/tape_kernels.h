@@ -7,7 +7,7 @@
 
 namespace oarlock::cpu {
 
-// One step of an expression on whole vectors of float32, for the codes below kFirstScalar. kInput copies. An operand
+// One step of an expression on whole vectors of float32, or null if it has no such form. kInput copies. An operand
 // with a mask of 0 is one vector.
 Instruction::Kernel VectorKernel(Code code);
 // Fills one vector with a float32.

@@ -37,15 +37,6 @@ const Instruction* Expands(const Instruction* self) {
   return self->Next();
 }
 
-// Logic needs no wider type than its operands have.
-bool KeepsToTruths(const Map& map) {
-  return map.type == DType::BOOL && std::ranges::all_of(map.expression->steps(), [&](const Expression::Step& step) {
-           if (step.input >= 0) return map.inputs[step.input].tensor->type() == DType::BOOL;
-           if (step.code == Code::kConstant) return step.constant == 0 || step.constant == 1;
-           return step.code == Code::kInput || ScalarKernel(step.code, DType::BOOL, DType::BOOL, 1) != nullptr;
-         });
-}
-
 class Lowering {
  public:
   Lowering(Tape& tape, const Map& map)
@@ -53,7 +44,7 @@ class Lowering {
         map_(map),
         steps_(map.expression->steps()),
         total_(map.outputs[0]->numel()),
-        type_(KeepsToTruths(map) ? DType::BOOL : ArithmeticType(map.type)),
+        type_(map.type == DType::BOOL && IsLogic(map) ? DType::BOOL : ArithmeticType(map.type)),
         read_(steps_.size()),
         targets_(steps_.size()),
         operands_(steps_.size()),
@@ -166,7 +157,8 @@ class Lowering {
             &c = operands_[steps_[s].operands[2]];
     const bool uniform = a.uniform && b.uniform && c.uniform;
     const int64_t count = uniform ? 1 : total_;
-    const bool vectors = type_ == DType::FP32 && code < Code::kFirstScalar && (!uniform || code >= Code::kFirstCostly);
+    const bool vectors =
+        type_ == DType::FP32 && VectorKernel(code) != nullptr && (!uniform || code >= Code::kFirstCostly);
     const Tensor* target = count == total_ ? targets_[s] : nullptr;
     const bool truth = !vectors && target != nullptr && !read_[s] && target->type() == DType::BOOL &&
                        ScalarKernel(code, type_, DType::BOOL, count) != nullptr;

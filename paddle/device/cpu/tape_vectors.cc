@@ -42,13 +42,19 @@ const Instruction* OnRun(const Instruction* self) {
   return self->Next();
 }
 
+template <Code code>
+constexpr Instruction::Kernel KernelOf() {
+  if constexpr (HasVectorStep<float>(code)) return OnVectors<code>;
+  return nullptr;
+}
+
 template <size_t... codes>
 constexpr auto VectorKernels(std::index_sequence<codes...> /*unused*/) {
-  return std::array{&OnVectors<static_cast<Code>(codes)>...};
+  return std::array{KernelOf<static_cast<Code>(codes)>()...};
 }
 
 Instruction::Kernel VectorKernelImpl(Code code) {
-  static constexpr auto kKernels = VectorKernels(std::make_index_sequence<static_cast<size_t>(Code::kFirstScalar)>());
+  static constexpr auto kKernels = VectorKernels(std::make_index_sequence<static_cast<size_t>(Code::kCount)>());
   return kKernels[static_cast<size_t>(code)];
 }
 
