@@ -15,7 +15,7 @@ template <typename T>
 Tensor& SetRows(const Context& c, const std::vector<T>& values, Tensor& tensor) {
   c.Reclaim(tensor);
   c.Allocate(tensor.Resize(WithRows(tensor.dims(), std::ssize(values))));
-  UploadAs(c, values, tensor);
+  UploadElements(c, values, tensor);
   return tensor;
 }
 
@@ -251,7 +251,7 @@ class GatherTree final : public Op {
         beam = parents[place - own + beam];
       }
     }
-    UploadAs(c, paths, c[out_]);
+    UploadElements(c, paths, c[out_]);
   }
 
  private:

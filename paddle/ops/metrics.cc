@@ -16,11 +16,7 @@ class Metric : public Op {
  protected:
   // Empty if the slot is.
   static std::vector<double> Reals(const Context& c, Input input) {
-    if (!input) return {};
-    const Tensor& tensor = c.device().OnHost(c[input]);
-    std::vector<double> values(tensor.numel());
-    Convert(tensor.raw(), tensor.type(), values.data(), DType::FP64, tensor.numel());
-    return values;
+    return input ? HostElements<double>(c, c[input]) : std::vector<double>();
   }
 
   static void CheckCount(const Context& c, Input input, int64_t count, const char* rule) {
@@ -106,7 +102,7 @@ class AreaUnderCurve final : public Metric {
       if (window_ > 0) ++newest[side][bin];
     }
     c.device().Fill(c[area_], Area(totals[0], totals[1]));
-    for (int side = 0; side < 2; ++side) UploadAs(c, counts[side], c[after_[side]]);
+    for (int side = 0; side < 2; ++side) UploadElements(c, counts[side], c[after_[side]]);
   }
 
  private:
@@ -187,8 +183,8 @@ class MeanIntersectionOverUnion final : public Metric {
     double mean = sum / std::max(present, 1);
     for (int i = 0; i < earlier_means_.count; ++i) mean += Reals(c, earlier_means_[i])[0];
     c.device().Fill(c[mean_], mean);
-    UploadAs(c, wrong, c[wrong_]);
-    UploadAs(c, correct, c[correct_]);
+    UploadElements(c, wrong, c[wrong_]);
+    UploadElements(c, correct, c[correct_]);
   }
 
  private:
@@ -239,10 +235,10 @@ class PrecisionRecall final : public Metric {
     for (auto row = counts.begin(); row != counts.end(); row += kOutcomes) {
       row[kRejected] = all - row[kFound] - row[kMistaken] - row[kMissed];
     }
-    UploadAs(c, Measures(counts), c[batch_]);
+    UploadElements(c, Measures(counts), c[batch_]);
     if (before_) std::ranges::transform(counts, Reals(c, before_), counts.begin(), std::plus());
-    UploadAs(c, Measures(counts), c[overall_]);
-    UploadAs(c, counts, c[after_]);
+    UploadElements(c, Measures(counts), c[overall_]);
+    UploadElements(c, counts, c[after_]);
   }
 
  private:

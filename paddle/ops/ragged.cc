@@ -77,11 +77,4 @@ std::vector<int64_t> CheckedIds(const Context& c, const char* kind, Input ids, c
   return values;
 }
 
-void UploadAs(const Context& c, const void* values, DType type, Tensor& out) {
-  if (type == out.type()) return c.device().Upload(values, out.raw(), Bytes(out));
-  std::vector<char> converted(Bytes(out));
-  Convert(values, type, converted.data(), out.type(), out.numel());
-  c.device().Upload(converted.data(), out.raw(), converted.size());
-}
-
 }  // namespace oarlock

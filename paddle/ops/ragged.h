@@ -2,7 +2,7 @@
 #pragma once
 
 #include "paddle/device/span.h"
-#include "paddle/ops/ops.h"
+#include "paddle/ops/host_elements.h"
 
 namespace oarlock {
 
@@ -39,13 +39,5 @@ inline void CheckId(const char* kind, int64_t id, int64_t count) {
 // The elements of `ids`, of which those in the spans must be in [0, count).
 std::vector<int64_t> CheckedIds(const Context& c, const char* kind, Input ids, const std::vector<Span>& spans,
                                 int64_t count);
-
-// Fills `out` with host values, converted to its type.
-void UploadAs(const Context& c, const void* values, DType type, Tensor& out);
-
-template <typename T>
-void UploadAs(const Context& c, const std::vector<T>& values, Tensor& out) {
-  UploadAs(c, values.data(), kDTypeOf<T>, out);
-}
 
 }  // namespace oarlock

@@ -150,13 +150,13 @@ class NoiseContrastive final : public ChosenRows {
     Tensor& rows = c[GivesSlopes() ? rows_ : samples_];
     const std::vector<int64_t> ids = GivesSlopes() ? c.Integers(drawn_) : Sample(c);
     CheckLabels(ids, classes_, "class");
-    UploadAs(c, ids, rows);
+    UploadElements(c, ids, rows);
     const DType type = c[x_].type();
     Temporary scores(c, type, rows.dims());
     Score(c, rows, scores);
 
     Temporary noise(c, type, rows.dims());
-    UploadAs(c, ExpectedCounts(c, ids), noise);
+    UploadElements(c, ExpectedCounts(c, ids), noise);
     std::vector<int64_t> is_true(rows.dims()[1], 1);
     std::fill(is_true.end() - negatives_, is_true.end(), 0);
     const Temporary truth(c, is_true);
@@ -252,7 +252,7 @@ class HierarchicalSigmoid final : public ChosenRows {
     Temporary scores(c, c[x_].type(), dims);
     Score(c, rows.Resize(dims), scores);
     c.Apply(term_, {{&scores}, {&turns.Resize(dims)}}, {GivesSlopes() ? &c[out_] : &scores});
-    GivesSlopes() ? UploadAs(c, paths.nodes, c[rows_]) : ReduceAxes(c, Reduction::kSum, scores, 1U << 1, c[out_]);
+    GivesSlopes() ? UploadElements(c, paths.nodes, c[rows_]) : ReduceAxes(c, Reduction::kSum, scores, 1U << 1, c[out_]);
   }
 
   void Gradient(Backward& b) const override { GivesSlopes() ? b.Delegate() : PassBack(b, {}); }
@@ -335,7 +335,7 @@ class SampleLogits final : public Op {
     const int64_t trues = c[labels_].dims()[1];
     const std::vector<int64_t> samples = custom_ ? c.Integers(given_) : Sample(c);
     if (custom_) c.Apply(copy_, {{&c[given_counts_]}}, {&c[counts_]});
-    UploadAs(c, samples, c[samples_]);
+    UploadElements(c, samples, c[samples_]);
     const Tensor flat = Reshaped(logits, {logits.numel(), 1});
     const Temporary places(c, FlatPlaces(samples, logits.dims()));
     c.device().Run(Gather{&flat, &places, &c[out_]});
@@ -348,7 +348,7 @@ class SampleLogits final : public Op {
         hits[id - samples.begin()] = std::find(row, row + trues, *id) != row + trues ? 1 : 0;
       }
     }
-    UploadAs(c, columns, c[places_]);
+    UploadElements(c, columns, c[places_]);
     Temporary hit(c, hits);
     c.Apply(corrected_, {{&c[out_]}, {&c[counts_]}, {&hit.Resize(c[out_].dims())}}, {&c[out_]});
   }
@@ -379,7 +379,7 @@ class SampleLogits final : public Op {
       const double p = zipf.Probability(id);
       return tries == count_ ? p * count_ : -std::expm1(static_cast<double>(tries) * std::log1p(-p));
     });
-    UploadAs(c, counts, c[counts_]);
+    UploadElements(c, counts, c[counts_]);
     return samples;
   }
 

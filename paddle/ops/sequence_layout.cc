@@ -210,7 +210,7 @@ class SequencePad final : public Op {
     const Tensor& x = c[x_];
     Tensor& out = c[out_];
     std::vector<Span> runs = Spans(c, x_);
-    if (Tensor* length = c.IfWanted(length_)) UploadAs(c, Lengths(runs), *length);
+    if (Tensor* length = c.IfWanted(length_)) UploadElements(c, Lengths(runs), *length);
     if (out.numel() == 0) return;
 
     Temporary row(c, x.type(), {Extent(x.dims(), 1)});

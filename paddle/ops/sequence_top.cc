@@ -28,7 +28,7 @@ class TopMeans : public Op {
       for (const int each : counts_) shares.push_back(rank < each ? 1.0 / each : 0);
     }
     Temporary weights(c, top.type(), {depth, count});
-    UploadAs(c, shares, weights);
+    UploadElements(c, shares, weights);
     const Matrix matrix{weights.raw(), count};
     c.device().Run(
         back ? Gemm{top.type(), rows, count, depth, {means.raw(), count}, matrix.Transposed(), top.raw(), depth}

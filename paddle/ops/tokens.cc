@@ -44,7 +44,7 @@ class SequenceEnumerate final : public Op {
         std::copy_n(&ids[first + step], std::min(size_, length - step), &windows[(first + step) * size_]);
       }
     }
-    UploadAs(c, windows, c[out_]);
+    UploadElements(c, windows, c[out_]);
   }
 
  private:
@@ -62,7 +62,7 @@ class SequenceErase final : public Op {
     CheckOnePerRow(c, x_);
     SetSequences(c, Filter(c).lengths, c.ShapeLike(out_, c[x_]).Resize({kUnknown, 1}));
   }
-  void Compute(Context& c) const override { UploadAs(c, Filter(c).ids, c[out_]); }
+  void Compute(Context& c) const override { UploadElements(c, Filter(c).ids, c[out_]); }
 
  private:
   Kept Filter(const Context& c) const {
@@ -92,15 +92,15 @@ class CtcAlign final : public Op {
 
   void Compute(Context& c) const override {
     const Kept kept = Filter(c);
-    if (Tensor* lengths = c.IfWanted(out_length_)) UploadAs(c, kept.lengths, *lengths);
+    if (Tensor* lengths = c.IfWanted(out_length_)) UploadElements(c, kept.lengths, *lengths);
     Tensor& out = c[out_];
-    if (!length_) return kept.ids.empty() ? c.device().Fill(out, -1) : UploadAs(c, kept.ids, out);
+    if (!length_) return kept.ids.empty() ? c.device().Fill(out, -1) : UploadElements(c, kept.ids, out);
     std::vector<int64_t> padded(out.numel(), pad_);
     const int64_t* next = kept.ids.data();
     for (size_t i = 0; i < kept.lengths.size(); next += kept.lengths[i++]) {
       std::copy_n(next, kept.lengths[i], padded.data() + i * out.dims()[1]);
     }
-    UploadAs(c, padded, out);
+    UploadElements(c, padded, out);
   }
 
  private:
@@ -159,7 +159,7 @@ class EditDistance final : public Op {
                                         std::span(right).subspan(references[i].first, length));
       distances.push_back(static_cast<float>(distance) / static_cast<float>(normalized_ ? length : 1));
     }
-    UploadAs(c, distances, c[out_]);
+    UploadElements(c, distances, c[out_]);
     c.device().Fill(c[count_], int64_t{std::ssize(distances)});
   }
 

@@ -204,7 +204,7 @@ class TreePatches : public Op {
           weights(c, features.type(), {roots.numel(), 1, kSides}),
           rows(c, features.type(), {roots.numel(), features.dims()[2]}),
           values(c, features.type(), {roots.numel(), features.dims()[2], kSides}) {
-      UploadAs(c, members.weights, weights);
+      UploadElements(c, members.weights, weights);
     }
 
     Temporary roots, nodes, weights, rows, values;

@@ -15,6 +15,7 @@ from .layers import Layer
 class _Convolution(Layer):
     _axes = 2
     _transposed = False
+    _adds_bias = True
 
     def __init__(
         self,
@@ -51,7 +52,7 @@ class _Convolution(Layer):
 
     def forward(self, input: Variable) -> Variable:
         result = self._helper.call(self._op_type, {"Input": input, "Filter": self.weight}, self._attrs, slot="Output")
-        return self._helper.finish(result, self.bias, 1, self._act)
+        return self._helper.finish(result, self.bias if self._adds_bias else None, 1, self._act)
 
 
 class Conv2D(_Convolution):
@@ -114,10 +115,6 @@ class Conv3DTranspose(_Convolution):
         window = (filter_size, stride, padding, dilation)
         super().__init__(num_channels, num_filters, *window, groups, param_attr, bias_attr, use_cudnn, act, dtype)
         self._adds_bias = bool(bias_attr)
-
-    def forward(self, input: Variable) -> Variable:
-        result = self._helper.call(self._op_type, {"Input": input, "Filter": self.weight}, self._attrs, slot="Output")
-        return self._helper.finish(result, self.bias if self._adds_bias else None, 1, self._act)
 
 
 class Pool2D(Layer):
