@@ -169,7 +169,12 @@ def saved_model_runners(work: Workload, folder: Path, params: str | None, feeds:
         config.set_cpu_math_library_num_threads(work.threads)
         if name.endswith("onednn"):
             config.enable_mkldnn()
-        yield name, zero_copy_runner(fluid.core.create_paddle_predictor(config), feeds)
+        runner = zero_copy_runner(fluid.core.create_paddle_predictor(config), feeds)
+        yield name, runner
+    if not work.tune:
+        from cpp_predictor import cpp_runner
+
+        yield "c++", cpp_runner(paths, work.threads, feeds, [runner.call(item) for item in runner.inputs])
 
 
 def zero_copy_runner(predictor: Any, feeds: Sequence[Any]) -> Runner:

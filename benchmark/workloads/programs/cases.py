@@ -42,10 +42,10 @@ def lengths(count: int) -> list[int]:
 
 # The multiply-adds of each program's products, in one pass forwards.
 MULTIPLY_ADDS = {
-    "transformer_train": SENTENCES * TOKENS * WIDTH * (LAYERS * (12 * WIDTH + 2 * TOKENS) + WORDS),
+    "transformer": SENTENCES * TOKENS * WIDTH * (LAYERS * (12 * WIDTH + 2 * TOKENS) + WORDS),
     "beam_search": STEPS * SOURCES * BEAM * WIDTH * (2 * TOKENS + 9 * WIDTH + WORDS),
-    "text_cnn_train": sum(lengths(REVIEWS)) * sum(WINDOWS) * WIDTH * WIDTH,
-    "wide_deep_train": CLICKS * (SLOTS * FEATURE_WIDTH * TOWER[0] + TOWER[0] * TOWER[1] + TOWER[1]),
-    "crf_train": sum(lengths(TAGGED)) * (WIDTH * (WIDTH + TAGS) + TAGS * TAGS),
+    "text_cnn": sum(lengths(REVIEWS)) * sum(WINDOWS) * WIDTH * WIDTH,
+    "wide_deep": CLICKS * (SLOTS * FEATURE_WIDTH * TOWER[0] + TOWER[0] * TOWER[1] + TOWER[1]),
+    "crf": sum(lengths(TAGGED)) * (WIDTH * (WIDTH + TAGS) + TAGS * TAGS),
     "branching_loop": TURNS * STATE * STATE,
 }

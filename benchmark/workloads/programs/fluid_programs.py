@@ -12,6 +12,8 @@ from paddle.fluid import layers
 
 from . import cases as c
 
+OPTIMIZERS = {"transformer": "Adam", "text_cnn": "Adam", "wide_deep": "SGD", "crf": "SGD"}
+
 
 def dense(x: Any, name: str, size: int, act: str | None = None) -> Any:
     return layers.fc(x, size, len(x.shape) - 1, f"{name}_w", f"{name}_b", act)
@@ -29,14 +31,8 @@ def fed(feed: dict[str, Any], name: str, value: np.ndarray) -> Any:
     return fluid.data(name, [None, *value.shape[1:]], value.dtype.name)
 
 
-def minimized(losses: Any, optimizer: Any) -> Any:
-    loss = layers.mean(losses)
-    optimizer(c.RATE).minimize(loss)
-    return loss
-
-
-def transformer_train(feed: dict[str, Any]) -> Any:
-    """An Adam step of a two-layer encoder that predicts a word at each position."""
+def transformer(feed: dict[str, Any]) -> Any:
+    """The loss of a two-layer encoder that predicts a word at each position."""
 
     def heads(x: Any) -> Any:
         return layers.transpose(layers.reshape(x, [0, 0, c.HEADS, c.WIDTH // c.HEADS]), [0, 2, 1, 3])
@@ -53,7 +49,7 @@ def transformer_train(feed: dict[str, Any]) -> Any:
         mixed = layers.reshape(layers.transpose(layers.matmul(weights, v), [0, 2, 1, 3]), [0, 0, c.WIDTH])
         x = normalized(x + dense(mixed, f"o{n}", c.WIDTH), f"first{n}")
         x = normalized(x + dense(dense(x, f"up{n}", 4 * c.WIDTH, "relu"), f"down{n}", c.WIDTH), f"second{n}")
-    return minimized(layers.softmax_with_cross_entropy(dense(x, "out", c.WORDS), labels), fluid.optimizer.Adam)
+    return layers.mean(layers.softmax_with_cross_entropy(dense(x, "out", c.WORDS), labels))
 
 
 class AttendingCell(layers.RNNCell):
@@ -82,8 +78,8 @@ def beam_search(feed: dict[str, Any]) -> Any:
     return layers.dynamic_decode(decoder, layers.reduce_mean(memory, 1), c.STEPS - 1, is_test=True, memory=tiled)[0]
 
 
-def text_cnn_train(feed: dict[str, Any]) -> Any:
-    """An Adam step of three convolutions over ragged sentences, each with max pooling."""
+def text_cnn(feed: dict[str, Any]) -> Any:
+    """The loss of three convolutions over ragged sentences, each with max pooling."""
     words, feed["words"] = ragged("words", c.WORDS, c.REVIEWS)
     labels = fed(feed, "labels", c.integers("labels", 2, c.REVIEWS, 1))
     x = layers.embedding(words, [c.WORDS, c.WIDTH], param_attr="table")
@@ -91,11 +87,11 @@ def text_cnn_train(feed: dict[str, Any]) -> Any:
         layers.sequence_conv(x, c.WIDTH, n, param_attr=f"c{n}_w", bias_attr=f"c{n}_b", act="tanh") for n in c.WINDOWS
     ]
     logits = dense(layers.concat([layers.sequence_pool(each, "max") for each in maps], 1), "out", 2)
-    return minimized(layers.softmax_with_cross_entropy(logits, labels), fluid.optimizer.Adam)
+    return layers.mean(layers.softmax_with_cross_entropy(logits, labels))
 
 
-def wide_deep_train(feed: dict[str, Any]) -> Any:
-    """An SGD step of a click model, with a sparse lookup for each slot in two shared tables."""
+def wide_deep(feed: dict[str, Any]) -> Any:
+    """The loss of a click model, with a sparse lookup for each slot in two shared tables."""
     slots = [fed(feed, f"slot{n}", c.integers(f"slot{n}", c.FEATURES, c.CLICKS, 1)) for n in range(c.SLOTS)]
     labels = fed(feed, "labels", c.integers("labels", 2, c.CLICKS, 1).astype("float32"))
 
@@ -106,16 +102,16 @@ def wide_deep_train(feed: dict[str, Any]) -> Any:
     for n, size in enumerate(c.TOWER):
         x = dense(x, f"tower{n}", size, "relu")
     logits = dense(x, "out", 1) + layers.sums(looked_up("wide_table", 1))
-    return minimized(layers.sigmoid_cross_entropy_with_logits(logits, labels), fluid.optimizer.SGD)
+    return layers.mean(layers.sigmoid_cross_entropy_with_logits(logits, labels))
 
 
-def crf_train(feed: dict[str, Any]) -> Any:
-    """An SGD step of a tagger under a linear-chain CRF."""
+def crf(feed: dict[str, Any]) -> Any:
+    """The loss of a tagger under a linear-chain CRF."""
     words, feed["words"] = ragged("words", c.WORDS, c.TAGGED)
     tags, feed["tags"] = ragged("tags", c.TAGS, c.TAGGED)
     x = layers.embedding(words, [c.WORDS, c.WIDTH], is_sparse=True, param_attr="table")
     emissions = dense(dense(x, "hidden", c.WIDTH, "tanh"), "out", c.TAGS)
-    return minimized(layers.linear_chain_crf(emissions, tags, fluid.ParamAttr("transitions")), fluid.optimizer.SGD)
+    return layers.mean(layers.linear_chain_crf(emissions, tags, fluid.ParamAttr("transitions")))
 
 
 def branching_loop(feed: dict[str, Any]) -> Any:
@@ -136,13 +132,19 @@ def branching_loop(feed: dict[str, Any]) -> Any:
     return layers.while_loop(lambda i, h: i < number(c.TURNS), turn, [number(0), layers.assign(start)], True)[1]
 
 
-def runners(work: Workload, name: str) -> Runners:
+def runners(work: Workload, name: str, trains: bool) -> Runners:
+    def build() -> Any:
+        result = globals()[name](feed)
+        if trains:
+            getattr(fluid.optimizer, OPTIMIZERS[name])(c.RATE).minimize(result)
+        return result
+
     feed: dict[str, Any] = {}
     draft = fluid.Program()
     with fluid.program_guard(draft, fluid.Program()), fluid.unique_name.guard():
         globals()[name](feed)
     weights = {each.name: c.weight(each.name, *each.shape) for each in draft.all_parameters()}
-    make = training_runners if name.endswith("_train") else inference_runners
-    for setting, runner in make(work, lambda: globals()[name](feed), weights, [feed]):
+    make = training_runners if trains else inference_runners
+    for setting, runner in make(work, build, weights, [feed]):
         runner.parameters = runner.parameters and dict  # The ports are checked by their losses alone.
         yield setting, runner

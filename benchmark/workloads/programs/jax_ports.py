@@ -77,6 +77,13 @@ def with_sparse_sgd(loss: Callable[..., Any], shapes: dict[str, tuple[int, int]]
     return stepping(update, (w, tables), ids, *inputs)
 
 
+def with_tables(loss: Callable[..., Any], shapes: dict[str, tuple[int, int]], ids: Any, *inputs: Any) -> c.Step:
+    def whole(w: Weights, ids: Any, *inputs: Any) -> Any:
+        return loss(w, {name: jnp.asarray(w(name, *shape))[ids] for name, shape in shapes.items()}, *inputs)
+
+    return inference(whole, ids, *inputs)
+
+
 def pick(values: Any, ids: Any) -> Any:
     return jnp.take_along_axis(values, ids, -1)
 
@@ -90,7 +97,7 @@ def padded(name: str, limit: int, count: int) -> tuple[np.ndarray, np.ndarray]:
     return ids, live
 
 
-def transformer_train() -> c.Step:
+def transformer(trains: bool) -> c.Step:
     def loss(w: Weights, words: Any, labels: Any) -> Any:
         def normalized(x: Any, name: str) -> Any:
             return jax.nn.standardize(x) * w(f"{name}_scale", c.WIDTH) + w(f"{name}_shift", c.WIDTH)
@@ -105,10 +112,12 @@ def transformer_train() -> c.Step:
             x = normalized(x + w.dense(wide, f"down{n}", c.WIDTH), f"second{n}")
         return -pick(jax.nn.log_softmax(w.dense(x, "out", c.WORDS)), labels.reshape(-1, 1)).mean()
 
-    return with_adam(loss, *(c.integers(name, c.WORDS, c.SENTENCES, c.TOKENS) for name in ("words", "labels")))
+    return (with_adam if trains else inference)(
+        loss, *(c.integers(name, c.WORDS, c.SENTENCES, c.TOKENS) for name in ("words", "labels"))
+    )
 
 
-def beam_search() -> c.Step:
+def beam_search(trains: bool) -> c.Step:
     def decode(w: Weights, memory: Any) -> Any:
         def affine(x: Any, h: Any, part: str, size: int) -> Any:
             return jnp.concatenate([x, h], -1) @ w(f"gru_w_{part}", 3 * c.WIDTH, size) + w(f"gru_b_{part}", size)
@@ -136,7 +145,7 @@ def beam_search() -> c.Step:
     return inference(decode, c.reals("memory", c.SOURCES, c.TOKENS, c.WIDTH))
 
 
-def text_cnn_train() -> c.Step:
+def text_cnn(trains: bool) -> c.Step:
     def loss(w: Weights, words: Any, live: Any, labels: Any) -> Any:
         x = jnp.asarray(w("table", c.WORDS, c.WIDTH))[words] * live[..., None]
         pooled = []
@@ -147,10 +156,12 @@ def text_cnn_train() -> c.Step:
             pooled.append(jnp.tanh(jnp.where(live[..., None], found, -jnp.inf).max(1)))
         return -pick(jax.nn.log_softmax(w.dense(jnp.hstack(pooled), "out", 2)), labels).mean()
 
-    return with_adam(loss, *padded("words", c.WORDS, c.REVIEWS), c.integers("labels", 2, c.REVIEWS, 1))
+    return (with_adam if trains else inference)(
+        loss, *padded("words", c.WORDS, c.REVIEWS), c.integers("labels", 2, c.REVIEWS, 1)
+    )
 
 
-def wide_deep_train() -> c.Step:
+def wide_deep(trains: bool) -> c.Step:
     def loss(w: Weights, rows: Any, labels: Any) -> Any:
         x = rows["deep_table"].reshape(c.CLICKS, -1)
         for n, size in enumerate(c.TOWER):
@@ -160,10 +171,10 @@ def wide_deep_train() -> c.Step:
 
     ids = np.hstack([c.integers(f"slot{n}", c.FEATURES, c.CLICKS, 1) for n in range(c.SLOTS)])
     shapes = {"deep_table": (c.FEATURES, c.FEATURE_WIDTH), "wide_table": (c.FEATURES, 1)}
-    return with_sparse_sgd(loss, shapes, ids, c.integers("labels", 2, c.CLICKS, 1))
+    return (with_sparse_sgd if trains else with_tables)(loss, shapes, ids, c.integers("labels", 2, c.CLICKS, 1))
 
 
-def crf_train() -> c.Step:
+def crf(trains: bool) -> c.Step:
     def loss(w: Weights, rows: Any, tags: Any, live: Any) -> Any:
         hidden = jnp.tanh(w.dense(rows["table"].reshape(tags.size, -1), "hidden", c.WIDTH))
         emissions = w.dense(hidden, "out", c.TAGS).reshape(*tags.shape, -1)
@@ -182,10 +193,12 @@ def crf_train() -> c.Step:
         return (jax.nn.logsumexp(totals + last, 1) - path).mean()
 
     words = padded("words", c.WORDS, c.TAGGED)[0]
-    return with_sparse_sgd(loss, {"table": (c.WORDS, c.WIDTH)}, words, *padded("tags", c.TAGS, c.TAGGED))
+    return (with_sparse_sgd if trains else with_tables)(
+        loss, {"table": (c.WORDS, c.WIDTH)}, words, *padded("tags", c.TAGS, c.TAGGED)
+    )
 
 
-def branching_loop() -> c.Step:
+def branching_loop(trains: bool) -> c.Step:
     def run(w: Weights, start: Any) -> Any:
         def turn(i: Any, h: Any) -> Any:
             high, low = (lambda name=name: jnp.tanh(w.dense(h, name, c.STATE)) for name in ("high", "low"))
