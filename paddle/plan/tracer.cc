@@ -39,7 +39,8 @@ class Trace::Tracer {
       RunSteps(std::span(body).subspan(i, 1), frame_);
     }
     tape_.SetLabel(trace_.steps_);
-    if (!recorder_.Try([&] { AddEndOfTurn(node); }) || recorder_.counts().steps <= transfers_ / 2) return false;
+    if (!recorder_.Try([&] { AddEndOfTurn(node); }) || kGainOfStep * recorder_.counts().steps <= transfers_)
+      return false;
     tape_.AddRepeat(start);
     tape_.Finish();
     if (GetFlag("print_plans").text == "true") {
@@ -52,6 +53,10 @@ class Trace::Tracer {
  private:
   // A larger carried value stays in the frame, where a step such as a gradient's sum can update it in place.
   static constexpr size_t kLargestCarried = 2048;
+  static constexpr int kGainOfStep = 2;
+
+  // Between the tape and the frame, in the unit of kGainOfStep.
+  int CostOfTransfer(ValueId value) { return 1 + static_cast<int>(HeldBytes(recorder_.HomeOf(value).view) / 2048); }
 
   Slot SlotOf(ValueId value) {
     const Home& home = recorder_.HomeOf(value);
@@ -74,14 +79,14 @@ class Trace::Tracer {
     Need(CanLoad(value));
     recorder_.Settle(value, recorder_.Like(frame_[value]));
     tape_.AddCall([&trace = trace_, slot = SlotOf(value)] { return slot.Load(*trace.frame_); });
-    ++transfers_;
+    transfers_ += CostOfTransfer(value);
   }
 
   // Notes that the value goes to the frame, if it is only on the tape.
   void Store(ValueId value, std::vector<Slot>& stored) {
     if (!lives_.contains(value) || !framed_.insert(value).second) return;
     stored.push_back(SlotOf(value));
-    ++transfers_;
+    transfers_ += CostOfTransfer(value);
   }
 
   std::vector<ValueId> Framed(std::vector<ValueId> values) const {
@@ -209,7 +214,8 @@ class Trace::Tracer {
   std::unordered_map<ValueId, size_t> lives_;  // Of the body's own values that begin on the tape.
   std::unordered_set<ValueId> framed_;         // The body's own values that are in the frame by now.
   std::unordered_set<ValueId> unsteady_;
-  int transfers_ = 0, called_ = 0;
+  int transfers_ = 0;  // Their cost.
+  int called_ = 0;
 };
 
 std::unique_ptr<Trace> Trace::OfTurn(const LoopStep& loop, Frame& frame) {

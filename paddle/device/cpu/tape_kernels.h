@@ -15,8 +15,8 @@ Instruction::Kernel SplatKernel();
 // Reduces `count` adjacent float32 to one, or to an int64 position. Null for the other kinds.
 Instruction::Kernel RunKernel(Reduction::Kind kind);
 
-// One step on `count` elements of an arithmetic type, or of bool if it keeps to 0 and 1. A comparison may give bool.
-// Null if there is none. An integer divided by zero stops the tape.
+// One step on `count` elements of an arithmetic type, or of bool if it keeps to 0 and 1. `result` is that type, or for
+// a comparison also bool. Null if there is none. An integer divided by zero stops the tape.
 Instruction::Kernel ScalarKernel(Code code, DType type, DType result, int64_t count);
 // Converts `count` elements. Null unless that is between common types, and a plain cast.
 Instruction::Kernel CastKernel(DType from, DType to);

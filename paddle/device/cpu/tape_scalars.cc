@@ -44,7 +44,6 @@ template <typename T, size_t... codes>
 Instruction::Kernel Find(Code code, DType result, bool one, std::index_sequence<codes...> /*unused*/) {
   static constexpr std::array kOwn{KernelsOf<static_cast<Code>(codes), T, T>()...};
   static constexpr std::array kTruths{KernelsOf<static_cast<Code>(codes), T, bool>()...};
-  if (result != kDTypeOf<T> && result != DType::BOOL) return nullptr;
   return (result == DType::BOOL ? kTruths : kOwn)[static_cast<size_t>(code)][one ? 1 : 0];
 }
 
