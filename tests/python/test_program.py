@@ -88,3 +88,22 @@ def test_versions_and_flags():
             fluid.Executor(CPU).run(feed={"x": -abs(randn(3))}, fetch_list=[y])
     finally:
         fluid.set_flags({"FLAGS_check_nan_inf": False})
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "aligned"),
+    [
+        (([-1, 1], (3, 1)), ([-1], (3,)), ((3, 1), (3, 1))),
+        (([-1, -1, 1, 1], (2, 3, 1, 1)), ([-1, -1], (2, 3)), ((2, 3, 1, 1), (2, 3, 1, 1))),
+        (([-1], (3,)), ([-1, 3], (3, 3)), ((3, 1), (3, 3))),
+        (([-1, 3], (3, 3)), ([3], (3,)), ((3, 3), (1, 3))),
+        (([3], (3,)), ([-1, 3], (2, 3)), ((1, 3), (2, 3))),
+        (([-1, 3, 4], (3, 3, 4)), ([-1, 4], (3, 4)), ((3, 3, 4), (1, 3, 4))),
+    ],
+)
+def test_operators_align_a_batch_on_the_right_at_the_first_axis(left, right, aligned):
+    x, y, values = fluid.data("x", left[0]), fluid.data("y", right[0]), [randn(*left[1]), randn(*right[1])]
+    product, less = run(x * y, x < y, x=values[0], y=values[1])
+    a, b = (value.reshape(shape) for value, shape in zip(values, aligned))
+    close(product, a * b)
+    close(less, a < b)

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import numbers
+import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from .. import unique_name
+from . import mode
 from .dispatch import run_if_eager
 from .dtypes import VarType, convert_np_dtype_to_dtype_, dtype_is_floating
 
@@ -52,6 +54,19 @@ _BY_SCALING: dict[tuple[str, bool], Callable[[Any], tuple[float, float]]] = {
 }
 
 
+def _aligns_first_axes(left: Variable, right: Variable) -> bool:
+    """In a Fluid graph, a right operand of unknown length is a batch, and meets the left one at axis 0.
+
+    Shapes that can only be meant to meet at their last axes do so; Paddle fails on those.
+    """
+    if len(left.shape) == len(right.shape) or tuple(right.shape[:1]) != (-1,) or mode.is_tracing():
+        return False
+    short, long = sorted((left.shape, right.shape), key=len)
+    if not short or (short[0] != -1 and short[0] == long[-len(short)]):
+        return False
+    return all(a == b or {a, b} & {1, -1} for a, b in zip(short, long))
+
+
 def _binary(op_type: str, reverse: bool = False) -> Callable[[Any, Any], Variable]:
     def method(x: Variable, other: Any) -> Variable:
         if isinstance(other, (numbers.Real, np.bool_)):
@@ -73,7 +88,12 @@ def _binary(op_type: str, reverse: bool = False) -> Callable[[Any, Any], Variabl
                 left = left.astype(right.dtype)
             else:
                 right = right.astype(left.dtype)
-        return _apply(op_type, {"X": left, "Y": right}, {}, x)
+        # The quirk is for users' scripts; this package's own layers are written to NumPy's rule.
+        quirk = not hasattr(right, "_result_class") and _aligns_first_axes(left, right)
+        attrs = (
+            {"axis": 0} if quirk and not sys._getframe(1).f_globals.get("__name__", "").startswith("paddle.") else {}
+        )
+        return _apply(op_type, {"X": left, "Y": right}, attrs, x)
 
     return method
 
