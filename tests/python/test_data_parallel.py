@@ -54,3 +54,14 @@ def test_parallel_executor(monkeypatch):
     executor = fluid.ParallelExecutor(use_cuda=False)
     assert executor.device_count == 3
     close(executor.run([total.name], {"x": np.arange(6.0)[:, None]})[0], [1, 5, 9])
+
+
+def test_a_program_built_under_another_name_guard_keeps_its_variables():
+    with fluid.unique_name.guard():
+        label = fluid.data("label", [None, 1], "int64")
+        scores = layers.softmax(fluid.embedding(label[:, 0], [2, 2], is_sparse=True))
+        area, loss = layers.auc(scores, label)[0], layers.mean(layers.cross_entropy(scores, label))
+        fluid.optimizer.SGD(10.0).minimize(loss)
+    executor, program = start(), parallel(2, loss.name)
+    areas = [executor.run(program, {"label": np.array([[0], [1], [0], [1]])}, [area])[0] for _ in range(8)]
+    assert (areas[-1] > 0.7).all()

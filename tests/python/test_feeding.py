@@ -293,3 +293,18 @@ def test_the_process_ends_quietly(ending):
     command = [sys.executable, "-Wignore", "-c", textwrap.dedent(script) + textwrap.dedent(ending)]
     done = subprocess.run(command, capture_output=True, timeout=60)
     assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_a_readers_queue_tells_how_far_it_has_read():
+    reader, read = fluid.layers.py_reader(8, [[1]], ["float32"]), threading.Event()
+
+    def batches():
+        yield from [[np.ones(1, "float32")]] * 3
+        read.set()
+
+    reader.decorate_tensor_provider(batches)
+    assert (reader.queue.size(), reader.queue.capacity()) == (0, 8)
+    reader.start()
+    assert read.wait(60) and reader.queue.size() >= 3
+    reader.reset()
+    assert reader.queue.size() == 0

@@ -24,6 +24,19 @@ def _feed_from_batch(fields: Sequence[Field], values: Any, place: Any) -> dict[s
     return {field.name: field.from_batch(value, place) for field, value in zip(fields, values)}
 
 
+class _Queue:
+    """What scripts log about a loader that feeds a program."""
+
+    def __init__(self, loader: GeneratorLoader) -> None:
+        self._loader = loader
+
+    def size(self) -> int:
+        return self._loader._pass.ahead() if isinstance(self._loader._pass, Prefetcher) else 0
+
+    def capacity(self) -> int:
+        return self._loader._capacity
+
+
 class GeneratorLoader:
     """Gives a list with a feed for each place when iterated, or else feeds the program between `start` and `reset`."""
 
@@ -61,6 +74,11 @@ class GeneratorLoader:
     @property
     def iterable(self) -> bool:
         return self._iterable
+
+    @property
+    def queue(self) -> _Queue:
+        """Its `size()` is about the number of batches that have been read ahead since `start`."""
+        return _Queue(self)
 
     def _set(self, reader: Reader, convert: Callable[..., Any], places: Any) -> GeneratorLoader:
         if not callable(reader):

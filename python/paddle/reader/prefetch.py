@@ -86,6 +86,10 @@ class Prefetcher:
             thread.start()
             self._threads.append(thread)
 
+    def ahead(self) -> int:
+        """The number of items that are waiting or being read. The end of the pass counts as one."""
+        return self._work.cells.qsize()
+
     def __iter__(self) -> Prefetcher:
         return self
 

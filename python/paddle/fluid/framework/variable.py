@@ -18,6 +18,14 @@ def grad_var_name(var_name: str) -> str:
     return var_name + core.grad_var_suffix()
 
 
+def _free_name(block: Block) -> str:
+    """The program may have been built under another generator, or loaded."""
+    name = unique_name.generate("_generated_var")
+    while block.desc.has_var_recursive(name):
+        name = unique_name.generate("_generated_var")
+    return name
+
+
 class Variable(Arithmetic):
     """A name in a block, with its declared shape and type. It has no value until a program runs."""
 
@@ -48,7 +56,7 @@ class Variable(Arithmetic):
         **kwargs: Any,
     ) -> None:
         self.block = block
-        self._name = unique_name.generate("_generated_var") if name is None else name
+        self._name = _free_name(block) if name is None else name
         self.op: Operator | None = None
         self.error_clip = error_clip
         self.stop_gradient = stop_gradient
