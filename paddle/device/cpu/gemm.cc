@@ -87,7 +87,8 @@ void MultiplyByPanels(const Gemm& gemm) {
       MultiplyPanels(gemm, panels, begin * kTileRows, std::min(gemm.m, end * kTileRows), 0, count);
     });
   } else {
-    ParallelFor(count, cycles,
+    // Each core keeps its panels of a large weight in cache, and little else moves, so less work repays a thread.
+    ParallelFor(count, steady && gemm.k * gemm.n >= 32768 ? 4 * cycles : cycles,
                 [&](int64_t begin, int64_t end) { MultiplyPanels(gemm, panels, 0, gemm.m, begin, end); });
   }
 }
