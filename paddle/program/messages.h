@@ -28,7 +28,7 @@ inline std::string MessageText(const google::protobuf::Message& message) {
   TextFormat::Printer printer;
   printer.SetDefaultFieldValuePrinter(new FloatPrinter);
   std::string text;
-  printer.PrintToString(message, &text);
+  OARLOCK_CHECK(printer.PrintToString(message, &text), "the program cannot be written as text");
   return text;
 }
 
