@@ -1,3 +1,4 @@
+import os
 import runpy
 import shutil
 import subprocess
@@ -28,3 +29,11 @@ def test_the_stubs_match_the_compiled_module():
     pytest.importorskip("pybind11_stubgen")
     tool = runpy.run_path(str(Path(__file__).parents[2] / "tools/describe_core.py"))
     assert tool["stubs"]() == tool["STUBS"].read_text(), "run tools/describe_core.py"
+
+
+def test_the_oldest_python_can_parse_the_sources(tmp_path):
+    # It finds syntax that ruff and ast's feature_version let through.
+    environment = {**os.environ, "PYENV_VERSION": "3.9", "PYTHONPYCACHEPREFIX": str(tmp_path)}
+    if subprocess.run("python3.9 --version", shell=True, env=environment, capture_output=True).returncode != 0:
+        pytest.skip("there is no python3.9")
+    subprocess.run(["python3.9", "-m", "compileall", "-q", Path(paddle.__file__).parent], env=environment, check=True)

@@ -88,7 +88,8 @@ class Layer:
 
     @staticmethod
     def _add_hook(hooks: dict[int, Callable[..., Any]], hook: Callable[..., Any]) -> HookHandle:
-        hooks[number := next(_hook_numbers)] = hook
+        number = next(_hook_numbers)
+        hooks[number] = hook
         return HookHandle(lambda: hooks.pop(number, None) is not None)
 
     def register_forward_pre_hook(self, hook: Callable[..., Any]) -> HookHandle:
