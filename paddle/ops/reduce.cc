@@ -54,7 +54,9 @@ class Reduce final : public OverAxes, public Summation {
   }
 
   void Compute(Context& c) const override {
-    if (c[out_].type() == c[x_].type()) return ReduceAxes(c, kind_, c[x_], Axes(c[x_].dims()), c[out_]);
+    // Integers are added up in int64 anyway.
+    const bool counts = kind_ == Reduction::kSum && c[out_].type() == DType::INT64 && !Contains(kFloats, c[x_].type());
+    if (counts || c[out_].type() == c[x_].type()) return ReduceAxes(c, kind_, c[x_], Axes(c[x_].dims()), c[out_]);
     Temporary converted(c, c[out_].type(), c[x_].dims());
     c.Apply(copy_, {{&c[x_]}}, {&converted});
     ReduceAxes(c, kind_, converted, Axes(c[x_].dims()), c[out_]);

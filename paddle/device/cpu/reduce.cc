@@ -1,6 +1,5 @@
 #include "paddle/core/convert.h"
 #include "paddle/device/cpu/cpu_device.h"
-#include "paddle/device/cpu/scratch.h"
 #include "paddle/device/threads.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -25,6 +24,7 @@ void CombineColumns(const T* from, int64_t rows, int64_t width, int64_t columns,
   for (int64_t i = 0; i < columns; ++i) to[i] = CombineScalars<code>(from + i, rows, width);
 }
 
+// Means are left as sums.
 template <typename T>
 void ReduceColumns(Reduction::Kind kind, const T* from, int64_t rows, int64_t width, int64_t columns, T* to) {
   switch (kind) {
@@ -35,16 +35,46 @@ void ReduceColumns(Reduction::Kind kind, const T* from, int64_t rows, int64_t wi
     case Reduction::kArgMin: return CombineColumns<Code::kMin>(from, rows, width, columns, to);
     default: CombineColumns<Code::kAdd>(from, rows, width, columns, to);
   }
-  if (kind == Reduction::kSum) return;
+}
+
+template <typename T>
+void FinishMeans(Reduction::Kind kind, int64_t rows, int64_t columns, T* to) {
+  if (kind != Reduction::kMean && kind != Reduction::kSumOverRoot) return;
   const auto divisor = static_cast<T>(kind == Reduction::kMean ? rows : std::sqrt(rows));
   for (int64_t i = 0; i < columns; ++i) to[i] /= divisor;
 }
 
 constexpr int64_t kTaskColumns = 256;
 
+// For elements of another type than T, which are converted a tile at a time. `found` may be null.
+template <typename T>
+void ReduceConverted(const Reduction& reduction, int64_t first, int64_t rows, int64_t columns, T* to, int64_t* found) {
+  constexpr int64_t kTile = 4096;
+  T tile[kTile];
+  T pair[2 * kTaskColumns];  // The results so far, and the tile's.
+  const Tensor& input = *reduction.input;
+  for (int64_t done = 0, count = 0; done < rows; done += count) {
+    count = std::min(kTile / columns, rows - done);
+    const int64_t together = columns == reduction.width ? count : 1;
+    for (int64_t row = 0; row < count; row += together) {
+      Convert(BytesOf(input) + (first + (done + row) * reduction.width) * SizeOfType(input.type()), input.type(),
+              tile + row * columns, kDTypeOf<T>, together * columns);
+    }
+    ReduceColumns(reduction.kind, tile, count, columns, columns, done == 0 ? to : pair + columns);
+    if (done > 0) {
+      std::copy_n(to, columns, pair);
+      ReduceColumns(reduction.kind, pair, 2, columns, columns, to);
+    }
+    for (int64_t i = 0; found != nullptr && i < columns; ++i) {
+      if (done == 0 || FindExtreme(pair + i, 2, columns, to[i]) == 1)
+        found[i] = done + FindExtreme(tile + i, count, columns, to[i]);
+    }
+  }
+}
+
 // A task is one segment's share of up to kTaskColumns columns.
 template <typename T>
-void ReduceTasks(const Reduction& reduction, const T* input, int64_t begin, int64_t end) {
+void ReduceTasks(const Reduction& reduction, int64_t begin, int64_t end) {
   const int64_t width = reduction.width;
   const int64_t shares = DivideUp(width, kTaskColumns);
   const Tensor& output = *reduction.output;
@@ -55,19 +85,24 @@ void ReduceTasks(const Reduction& reduction, const T* input, int64_t begin, int6
     const int64_t column = (task - segment * shares) * kTaskColumns;
     const int64_t columns = std::min(kTaskColumns, width - column);
     const int64_t rows = reduction.segments.Length(segment);
-    const T* from = input + reduction.segments.Begin(segment) * width + column;
+    const int64_t first = reduction.segments.Begin(segment) * width + column;
     char* to = BytesOf(output) + (segment * width + column) * SizeOfType(output.type());
     T buffer[kTaskColumns];
     T* values = direct ? reinterpret_cast<T*>(to) : buffer;
+    int64_t found[kTaskColumns];
     if (rows == 0) {
       Convert(&reduction.empty, DType::FP64, values, kDTypeOf<T>, 1);
       std::fill_n(values, columns, T{values[0]});
+      std::fill_n(found, columns, 0);
+    } else if (reduction.input->type() != kDTypeOf<T>) {
+      ReduceConverted(reduction, first, rows, columns, values, positions ? found : nullptr);
     } else {
+      const T* from = static_cast<const T*>(reduction.input->raw()) + first;
       ReduceColumns(reduction.kind, from, rows, width, columns, values);
+      for (int64_t i = 0; positions && i < columns; ++i) found[i] = FindExtreme(from + i, rows, width, values[i]);
     }
+    if (rows > 0) FinishMeans(reduction.kind, rows, columns, values);
     if (positions) {
-      int64_t found[kTaskColumns];
-      for (int64_t i = 0; i < columns; ++i) found[i] = FindExtreme(from + i, rows, width, values[i]);
       Convert(found, DType::INT64, to, output.type(), columns);
     } else if (!direct) {
       Convert(values, kDTypeOf<T>, to, output.type(), columns);
@@ -75,12 +110,13 @@ void ReduceTasks(const Reduction& reduction, const T* input, int64_t begin, int6
   }
 }
 
-void ReduceImpl(const Reduction& reduction, const void* input, DType type) {
+void ReduceImpl(const Reduction& reduction) {
+  const DType type = ArithmeticType(reduction.input->type());
   const int64_t tasks = reduction.segments.count * DivideUp(reduction.width, kTaskColumns);
   ParallelFor(tasks, reduction.input->numel() / 4 + tasks * 20, [&](int64_t begin, int64_t end) {
-    if (type == DType::FP32) return ReduceTasks(reduction, static_cast<const float*>(input), begin, end);
-    if (type == DType::FP64) return ReduceTasks(reduction, static_cast<const double*>(input), begin, end);
-    ReduceTasks(reduction, static_cast<const int64_t*>(input), begin, end);
+    if (type == DType::FP32) return ReduceTasks<float>(reduction, begin, end);
+    if (type == DType::FP64) return ReduceTasks<double>(reduction, begin, end);
+    ReduceTasks<int64_t>(reduction, begin, end);
   });
 }
 
@@ -92,14 +128,7 @@ namespace oarlock::cpu {
 
 HWY_EXPORT(ReduceImpl);
 
-void Launch(Cpu /*on*/, const Reduction& reduction) {
-  const Tensor& input = *reduction.input;
-  const DType type = ArithmeticType(input.type());
-  if (type == input.type()) return HWY_DYNAMIC_DISPATCH(ReduceImpl)(reduction, input.raw(), type);
-  const Scratch converted(input.numel() * static_cast<int64_t>(SizeOfType(type)));
-  Convert(input.raw(), input.type(), converted.As<void>(), type, input.numel());
-  HWY_DYNAMIC_DISPATCH(ReduceImpl)(reduction, converted.As<void>(), type);
-}
+void Launch(Cpu /*on*/, const Reduction& reduction) { HWY_DYNAMIC_DISPATCH(ReduceImpl)(reduction); }
 
 }  // namespace oarlock::cpu
 #endif
