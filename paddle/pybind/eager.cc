@@ -240,6 +240,7 @@ void BindEager(py::module_& module) {
   });
   module.def("gradients_enabled", [] { return GradientsEnabled(); });
   module.def("enable_gradients", [](bool enabled) { return std::exchange(GradientsEnabled(), enabled); });
+  module.def("free_idle_memory", &FreeIdleEagerMemory);
   module.def("seed_unseeded_ops", &SeedUnseededOps);
 }
 

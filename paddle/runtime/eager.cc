@@ -1,5 +1,6 @@
 #include "paddle/runtime/eager.h"
 
+#include <malloc.h>
 #include <pthread.h>
 
 #include <algorithm>
@@ -9,6 +10,7 @@
 #include "paddle/core/flags.h"
 #include "paddle/core/gpu.h"
 #include "paddle/core/small_list.h"
+#include "paddle/device/cpu/idle_memory.h"
 #include "paddle/device/precision.h"
 #include "paddle/plan/passes/passes.h"
 #include "paddle/program/binder.h"
@@ -63,6 +65,21 @@ Eager Detached(const Variable& value, bool with_elements = true) {
   return copy;
 }
 
+// Calls in a row often save the same weight, or only the same shape. They share one record of it.
+Eager DetachedAgain(const Variable& value, bool with_elements, std::weak_ptr<EagerValue>& last) {
+  if (!value.IsType<Tensor>() || value.Get<Tensor>().NumLevels() > 0) return Detached(value, with_elements);
+  const auto& tensor = value.Get<Tensor>();
+  if (Eager known = last.lock()) {
+    const auto& other = known->value.Get<Tensor>();
+    if (other.raw() == (with_elements ? tensor.raw() : nullptr) && other.type() == tensor.type() &&
+        other.dims() == tensor.dims())
+      return known;
+  }
+  Eager made = Detached(value, with_elements);
+  last = made;
+  return made;
+}
+
 int PositionIn(const Names& names, const std::string& name) {
   const auto found = std::ranges::find(names, name);
   return found == names.end() ? -1 : static_cast<int>(found - names.begin());
@@ -71,6 +88,12 @@ int PositionIn(const Names& names, const std::string& name) {
 }  // namespace
 
 EagerValue::~EagerValue() { ThreadArena().Reclaim(value); }
+
+void FreeIdleEagerMemory() {
+  ThreadArena() = Arena(Allocator::For({}));
+  cpu::FreeIdleScratch();
+  malloc_trim(0);
+}
 
 Place EagerPlace() { return eager_place; }
 
@@ -141,6 +164,7 @@ struct EagerFunction::Derivation {
     int input;
     int result;
     bool elements;
+    std::weak_ptr<EagerValue> last;
   };
   struct Pullback {
     std::vector<bool> seeded;  // Which outputs' gradients it takes, after the saved values.
@@ -331,9 +355,9 @@ Eagers EagerFunction::Call(std::span<const Eager> inputs) {
   // The outputs' shapes follow the saved values, for the gradients that turn out to be zeros.
   const bool several = outputs_.size() > 1;
   node->saved.reserve(derivation->saved.size() + (several ? outputs_.size() : 0));
-  for (const Derivation::Saved& each : derivation->saved) {
-    node->saved.push_back(
-        Detached((each.input >= 0 ? inputs[each.input] : results[each.result])->value, each.elements));
+  for (Derivation::Saved& each : derivation->saved) {
+    const Eager& value = each.input >= 0 ? inputs[each.input] : results[each.result];
+    node->saved.push_back(DetachedAgain(value->value, each.elements, each.last));
   }
   results.resize(outputs_.size());
   for (size_t i = 0; i < results.size(); ++i) {

@@ -47,6 +47,9 @@ bool& GradientsEnabled();
 Place EagerPlace();
 void SetEagerPlace(const Place& place);
 
+// Hands the buffers that this thread keeps for later calls back to the system.
+void FreeIdleEagerMemory();
+
 // A program as a function from some of its variables to others.
 class EagerFunction {
  public:

@@ -45,6 +45,11 @@ Eager Separate(const Eager& value) {
   return copy;
 }
 
+// A training step's memory is kept for the next. That of a far longer tape is handed back once the tape has gone.
+constexpr int64_t kLongTape = 100000;
+int64_t live_nodes = 0;
+bool was_long = false;
+
 // A call was recorded after those that it depends on, so going by falling order needs no count of dependencies.
 class Walk {
  public:
@@ -143,6 +148,8 @@ bool& GradientsEnabled() {
   return enabled;
 }
 
+TapeNode::TapeNode() { was_long |= ++live_nodes > kLongTape; }
+
 // A loop, since a chain of a million calls would overflow the stack.
 TapeNode::~TapeNode() {
   RecycledVector<Edge> edges = std::move(inputs);
@@ -153,6 +160,7 @@ TapeNode::~TapeNode() {
     std::ranges::move(node->inputs, std::back_inserter(edges));
     node->inputs.clear();
   }
+  if (--live_nodes < kLongTape / 16 && std::exchange(was_long, false)) FreeIdleEagerMemory();
 }
 
 bool IsLeaf(const EagerValue& value) { return !value.origin.node || value.origin.node->inputs.empty(); }

@@ -19,7 +19,7 @@ struct TapeNode {
     std::shared_ptr<GradientHook> hook;
   };
 
-  TapeNode() = default;
+  TapeNode();
   ~TapeNode();
   TapeNode(const TapeNode&) = delete;
   TapeNode& operator=(const TapeNode&) = delete;

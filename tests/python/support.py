@@ -2,6 +2,8 @@
 
 import contextlib
 import os
+import resource
+from pathlib import Path
 
 import numpy as np
 
@@ -11,6 +13,7 @@ CPU = fluid.CPUPlace()
 # Where the tests run that suit any place.
 PLACE = fluid.CUDAPlace(0) if os.environ.get("OARLOCK_TEST_PLACE") == "cuda" else CPU
 PLACES = [PLACE]
+SANITIZER = os.environ.get("OARLOCK_SANITIZER")
 
 
 def start():
@@ -34,6 +37,16 @@ def flags(**values):
         yield
     finally:
         fluid.set_flags(previous)
+
+
+def megabytes(kind):
+    """This process's VmSize, VmRSS, VmHWM or the like."""
+    return int(Path("/proc/self/status").read_text().split(f"{kind}:")[1].split()[0]) / 1024
+
+
+def cap_memory(more_megabytes):
+    most = int(megabytes("VmSize") + more_megabytes) << 20
+    resource.setrlimit(resource.RLIMIT_AS, (most, most))
 
 
 def randn(*shape):

@@ -6,14 +6,14 @@ import signal
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import numpy as np
 import pytest
 
+import paddle
 from paddle import fluid, inference
 from paddle.fluid import layers
-from support import CPU, close, start, stored
+from support import CPU, SANITIZER, close, megabytes, start, stored
 
 FULL = bool(os.environ.get("OARLOCK_ENDURANCE"))
 only_in_full = pytest.mark.skipif(not FULL, reason="needs OARLOCK_ENDURANCE=1")
@@ -54,10 +54,6 @@ def test_a_kill_during_a_save_leaves_a_whole_checkpoint(tmp_path):
             assert len(np.unique([stored(name) for name in names])) == 1
 
 
-def resident_megabytes():
-    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20
-
-
 def test_cloned_predictors_on_eight_threads_with_changing_shapes(tmp_path):
     x = fluid.data("x", [None, 3, None, None])
     features = layers.batch_norm(layers.conv2d(x, 16, 3, padding=1), "relu", is_test=True)
@@ -83,8 +79,48 @@ def test_cloned_predictors_on_eight_threads_with_changing_shapes(tmp_path):
     with concurrent.futures.ThreadPoolExecutor(8) as pool:
         for seconds in (10, 590) if FULL else (0.1, 0.4):
             list(pool.map(serve, range(8), [seconds] * 8))
-            sizes.append(resident_megabytes())
-    assert sizes[1] < sizes[0] + 16
+            sizes.append(megabytes("VmRSS"))
+    print("resident megabytes:", sizes)
+    assert SANITIZER or sizes[1] < sizes[0] + 16
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int32", "float16"])
+@pytest.mark.parametrize("shape", [(10000,), (3000, 3), (40, 300), (0, 2)])
+def test_narrow_types_are_reduced_across_tiles(dtype, shape):
+    x = (np.random.rand(*shape) ** 0.01 * np.linspace(1, 6, shape[0]).reshape(-1, *[1] * len(shape[1:]))).astype(dtype)
+    if dtype == "float16" and x.size:
+        x.flat[[x.size // 2, -1]] = np.nan
+    given = paddle.to_tensor(x)
+    close(given.sum(0).numpy(), x.sum(0, "float64").astype(dtype if dtype != "int32" else "int64"), 2e-3)
+    close(paddle.sum(given > 2, 0).numpy(), (x > 2).sum(0))
+    for name in ("argmax", "argmin", "max", "min") if x.size else ():
+        close(getattr(given, name)(0).numpy(), getattr(x, name)(0), 0)
+
+
+@pytest.mark.skipif(bool(SANITIZER), reason="a sanitizer has its own allocator")
+def test_a_reduction_of_bytes_makes_no_wider_copy():
+    count = 2**31 + 64 if FULL else 2**25
+    x = np.ones(count, "uint8")
+    x[-3] = 7
+    given, executor = fluid.data("x", [None], "uint8"), start()
+    fetches, before = [layers.argmax(given), paddle.sum(given, dtype="int64")], megabytes("VmSize")
+    assert [each.item() for each in executor.run(feed={"x": x}, fetch_list=fetches)] == [count - 3, count + 6]
+    assert megabytes("VmSize") < before + 6 * count / 2**20
+
+
+@pytest.mark.skipif(bool(SANITIZER), reason="a sanitizer has its own allocator")
+def test_eager_memory_is_handed_back():
+    y = x = paddle.ones([1])
+    x.stop_gradient = False
+    before = megabytes("VmRSS")
+    for _ in range(1000000 if FULL else 200000):
+        y = paddle.tanh(y)
+    y.backward()
+    del y
+    assert megabytes("VmRSS") < before + 40
+    assert paddle.ones([2**25]).max() == 1
+    paddle.device.cuda.empty_cache()
+    assert megabytes("VmRSS") < before + 40
 
 
 @only_in_full

@@ -26,7 +26,8 @@ def synchronize(device: Any = None) -> None:
 
 
 def empty_cache() -> None:
-    """Hands the current GPU's idle memory back to the driver. An executor keeps its own until it is closed."""
+    """Hands back eager mode's idle memory and the current GPU's. An executor keeps its own until it is closed."""
+    _core.free_idle_memory()
     if device_count() > 0:
         _core.trim_gpu(_id_of(None))
 
