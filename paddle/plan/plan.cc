@@ -1,6 +1,7 @@
 #include "paddle/plan/plan.h"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "paddle/plan/assembled_product_step.h"
 #include "paddle/plan/attention_step.h"
@@ -91,10 +92,8 @@ class Lowering {
   }
 
   // A value can be moved, not copied, if it dies here and the node reads it once.
-  static Handover HandOver(const Node& node, const std::vector<ValueId>& dying, ValueId from, ValueId to) {
-    int reads = 0;
-    ForEachUse(node, [&](ValueId value) { reads += value == from ? 1 : 0; });
-    return {from, to, reads == 1 && std::ranges::count(dying, from) > 0};
+  static Handover HandOver(int64_t reads, const std::vector<ValueId>& dying, ValueId from, ValueId to) {
+    return {from, to, reads == 1 && std::ranges::binary_search(dying, from)};
   }
 
   std::unique_ptr<OpStep> MakeOpStep(const Node& node, const std::vector<ValueId>& dying = {},
@@ -102,7 +101,9 @@ class Lowering {
     std::vector<Handover> updates;
     for (size_t i = 0; i < node.inputs.size(); ++i) {
       const int output = node.op->inputs()[i].updates;
-      if (output >= 0) updates.push_back(HandOver(node, dying, node.inputs[i], node.outputs[output]));
+      if (output < 0) continue;
+      const ValueId from = node.inputs[i];
+      updates.push_back(HandOver(std::ranges::count(node.inputs, from), dying, from, node.outputs[output]));
     }
     memo_count_ += Context::kMemos;
     return std::make_unique<OpStep>(graph_, node, place_, uses_, std::move(updates), Donations(node, spent),
@@ -145,8 +146,10 @@ class Lowering {
     std::vector<Handover> entries;
     std::vector<ValueId> currents;
     std::vector<ValueId> nexts;
+    std::unordered_map<ValueId, int> reads;
+    ForEachUse(whole, [&](ValueId value) { ++reads[value]; });
     for (const Carried& carried : loop.carried) {
-      entries.push_back(HandOver(whole, dying, carried.initial, carried.current));
+      entries.push_back(HandOver(reads[carried.initial], dying, carried.initial, carried.current));
       currents.push_back(carried.current);
       nexts.push_back(carried.next);
     }
