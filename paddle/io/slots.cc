@@ -212,6 +212,8 @@ bool SampleReader::Fill(Samples& samples, size_t count) {
   for (std::string_view line; samples.size() < count;) {
     if (!NextLine(line)) return false;
     ++line_number_;
+    // On any line, since `cat` may have joined files.
+    if (line.starts_with("\uFEFF")) line.remove_prefix(3);
     try {
       if (!Numbers(line).AtEnd()) samples.Parse(line);
     } catch (const EnforceNotMet& error) {

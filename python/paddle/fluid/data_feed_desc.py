@@ -9,20 +9,23 @@ from typing import Any
 
 __all__ = ["DataFeedDesc"]
 
+_DEEPEST = 100
 _TOKEN = re.compile(r"""#.*|("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[{}]|[^\s:{},;]+)""")
 Message = dict[str, list[Any]]  # The values of each field: messages, or scalars as they were written.
 
 
-def _parse(tokens: Iterator[str], nested: bool) -> Message:
+def _parse(tokens: Iterator[str], depth: int = 0) -> Message:
+    if depth > _DEEPEST:
+        raise ValueError(f"the description is nested over {_DEEPEST} deep")
     message: Message = {}
     for field in tokens:
-        if field == "}" and nested:
+        if field == "}" and depth:
             return message
         value = next(tokens, "}")
         if not field.isidentifier() or value == "}":
             raise ValueError(f"the description has no field with a value at {field!r}")
-        message.setdefault(field, []).append(_parse(tokens, True) if value == "{" else value)
-    if nested:
+        message.setdefault(field, []).append(_parse(tokens, depth + 1) if value == "{" else value)
+    if depth:
         raise ValueError("the description lacks a closing brace")
     return message
 
@@ -40,8 +43,8 @@ class DataFeedDesc:
     """Reads a description, changes it, and gives it back as text."""
 
     def __init__(self, proto_file: str | os.PathLike[str]) -> None:
-        with open(proto_file, encoding="utf-8") as file:
-            self._message = _parse(filter(None, _TOKEN.findall(file.read())), False)
+        with open(proto_file, encoding="utf-8-sig") as file:
+            self._message = _parse(filter(None, _TOKEN.findall(file.read())))
         self._message.setdefault("pipe_command", ['"cat"'])
 
     def set_batch_size(self, batch_size: int) -> None:

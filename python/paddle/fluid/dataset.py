@@ -81,8 +81,9 @@ class DatasetBase:
         self.thread_num = _positive("thread_num", thread_num)
 
     def set_filelist(self, filelist: Sequence[Any]) -> None:
-        """Sets the local files to read."""
-        self.filelist = [os.fspath(path) for path in as_list(filelist)]
+        """Sets the local files to read. They may be the lines of a list, with their ends and blank ones."""
+        paths = (os.fspath(path).removeprefix("\ufeff").rstrip("\r\n") for path in as_list(filelist))
+        self.filelist = [path for path in paths if path.strip()]
         for path in self.filelist:
             if path.startswith(("hdfs:", "afs:")):
                 raise NotImplementedError(f"{path} is not a local file; mount or copy it first")

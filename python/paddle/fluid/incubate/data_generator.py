@@ -49,6 +49,9 @@ class DataGenerator:
 
         def samples() -> Iterator[Sample]:
             for number, line in enumerate(sys.stdin, 1):
+                line = line.removeprefix("\ufeff").replace("\r\n", "\n")
+                if line.isspace() or not line:
+                    continue
                 try:
                     yield from self.generate_sample(line)()
                 except Exception:
