@@ -85,7 +85,7 @@ def test_nothing_runs(tmp_path):
         (pickle.dumps(Calls(bytes, (1 << 40,))), "bytes from a int"),
         (pickle.dumps(Calls(*CUBE.__reduce__()[:2], (1, (1 << 40,), CUBE.dtype, False, b""))), "do not fit"),
         (b"\x80\x02})" + b"\x85" * 500000 + b"Ns.", "nested too deeply"),
-        (b"\x80\x02})" + b"2\x86" * 80 + b"Ns.", "nested too deeply"),
+        (b"\x80\x02})" + b"2\x86" * 80 + b"Ns.", "100 times its size"),
         (b"\x80\x05\x96" + (1 << 40).to_bytes(8, "little"), "cut short"),
         (dumps(CUBE)[:-20], ""),
         (b"", "cut short"),

@@ -72,7 +72,7 @@ def _is_named_array(value: Any) -> bool:
     return type(value) is tuple and len(value) == 2 and isinstance(value[0], str) and isinstance(value[1], np.ndarray)
 
 
-def _restored(stored: Any, as_arrays: bool, keep_name_table: bool) -> Any:
+def _restored(stored: Any, path: Any, as_arrays: bool, keep_name_table: bool) -> Any:
     from ..tensor import Tensor  # It imports this package.
 
     def tensor(name: str | None, array: np.ndarray) -> Any:
@@ -84,8 +84,10 @@ def _restored(stored: Any, as_arrays: bool, keep_name_table: bool) -> Any:
         return made
 
     if isinstance(stored, dict) and NAME_TABLE in stored:
-        state = joined_slices(stored)
+        state = joined_slices(stored, path)
         names = state[NAME_TABLE] if keep_name_table else state.pop(NAME_TABLE)
+        if not isinstance(names, dict) or not all(_is_named_array((names[k], state[k])) for k in names.keys() & state):
+            raise ValueError(f"cannot load {path}: its table of names is damaged")
         return {key: tensor(names[key], value) if key in names else value for key, value in state.items()}
     # Where tensors are marked by their names, bare arrays were arrays.
     if any(map(_is_named_array, leaves(stored, _is_named_array))):
@@ -109,4 +111,4 @@ def load(path: Any, **configs: Any) -> Any:
         stored = np.array(_core.read_tensor(*os.path.split(path)))
     else:
         stored = safe_loads(contents, path)
-    return _restored(stored, configs.get("return_numpy", False), configs.get("keep_name_table", False))
+    return _restored(stored, path, configs.get("return_numpy", False), configs.get("keep_name_table", False))

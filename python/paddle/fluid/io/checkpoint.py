@@ -69,14 +69,17 @@ def read_dict(path: str) -> dict[str, Any]:
     state = safe_loads(_core.read_file(path), path)
     if not isinstance(state, Mapping):
         raise ValueError(f"{path} holds a {type(state).__name__}, not a dict of arrays")
-    return joined_slices(state)
+    return joined_slices(state, path)
 
 
-def joined_slices(state: Mapping[str, Any]) -> dict[str, Any]:
+def joined_slices(state: Mapping[str, Any], source: Any) -> dict[str, Any]:
     """Paddle stores an array of over 1 GB in slices, under protocols 2 and 3."""
     joined = dict(state)
-    for name, parts in joined.pop("UnpackBigParamInfor@@", {}).items():
-        joined[name] = np.concatenate([joined.pop(part) for part in parts["slices"]]).reshape(parts["OriginShape"])
+    try:
+        for name, parts in joined.pop("UnpackBigParamInfor@@", {}).items():
+            joined[name] = np.concatenate([joined.pop(part) for part in parts["slices"]]).reshape(parts["OriginShape"])
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise ValueError(f"cannot load {source}: its table of slices is damaged") from error
     return joined
 
 

@@ -9,12 +9,14 @@ import os
 import pickle
 import re
 import struct
+import sys
 from collections.abc import Callable
 from typing import IO, Any
 
 import numpy as np
 
-_DEEPEST_TUPLE = 100
+_DEEPEST = 100
+_MOST_GROWTH = 100  # Times the size of the pickle, which may use one part over and over.
 _LFS_POINTER = b"version https://git-lfs"
 
 # A pickle gets these stand-ins, never NumPy's own constructors: those let it forge object pointers.
@@ -86,6 +88,22 @@ def _portable(module: str) -> str:
     return "builtins" if module == "__builtin__" else module.replace("numpy._core", "numpy.core")
 
 
+_NESTING = (list, tuple, dict, set, frozenset)
+_Measures = dict[int, tuple[Any, int, int]]  # By a container's id: itself, its depth, and its size with all repeats.
+
+
+def _measure(value: Any, known: _Measures, kinds: tuple[type, ...] = _NESTING, above: int = 0) -> tuple[Any, int, int]:
+    if not isinstance(value, kinds):
+        return value, 0, value.nbytes + 1 if isinstance(value, np.ndarray) else 1
+    if id(value) not in known and above < _DEEPEST:
+        items: Any = value.values() if isinstance(value, dict) else value
+        parts = [_measure(part, known, kinds, above + 1) for part in items]
+        known[id(value)] = value, 1 + max((part[1] for part in parts), default=0), 1 + sum(part[2] for part in parts)
+    if id(value) not in known or known[id(value)][1] > _DEEPEST:
+        raise ValueError(f"its containers are nested too deeply: the limit is {_DEEPEST}")
+    return known[id(value)]
+
+
 # The classes written in Python, since only they let single opcodes be replaced.
 _BaseUnpickler: Any = pickle._Unpickler
 _BasePickler: Any = pickle._Pickler
@@ -95,7 +113,21 @@ class _Unpickler(_BaseUnpickler):
     def __init__(self, file: IO[bytes]) -> None:
         super().__init__(file, encoding="latin1")
         self._position = file.tell
-        self._tuples: dict[int, tuple[tuple[Any, ...], int, int]] = {}  # By id: itself, its depth and its full size.
+        self._tuples: _Measures = {}
+        self._made = 0
+
+    def load(self) -> Any:
+        value = super().load()
+        self._check_size(_measure(value, {})[2])
+        return value
+
+    def _check_size(self, size: int) -> None:
+        if size > _MOST_GROWTH * self._position() + (1 << 20):
+            raise ValueError(f"it would grow to over {_MOST_GROWTH} times its size")
+
+    def _count(self, made: Any) -> None:
+        self._made += made.nbytes if isinstance(made, np.ndarray) else sys.getsizeof(made)
+        self._check_size(self._made)
 
     def find_class(self, module: str, name: str) -> Any:
         if name not in _STAND_INS.get(_portable(module), ()):
@@ -110,7 +142,7 @@ class _Unpickler(_BaseUnpickler):
             reduced: Any = target.newbyteorder(state[1]).__reduce__()
             target.__setstate__(reduced[2])  # type: ignore[attr-defined]
         elif type(target) is np.ndarray and target.size == 0:
-            _fill(target, *state[-4:])
+            self._count(_fill(target, *state[-4:]))
         else:
             raise ValueError(f"it sets attributes of a {type(target).__name__}")
 
@@ -118,6 +150,7 @@ class _Unpickler(_BaseUnpickler):
         if type(self.stack[-1]) is not tuple:
             raise ValueError("it is damaged: the arguments of a call are no tuple")
         self.load_reduce()
+        self._count(self.stack[-1])
         self._measure_tuple()
 
     def _bytearray(self) -> None:
@@ -129,14 +162,8 @@ class _Unpickler(_BaseUnpickler):
 
     def _measure_tuple(self) -> None:
         # Hashing a tuple recurses without a limit, and visits a shared part each time that it occurs.
-        made = self.stack[-1]
-        if type(made) is not tuple:
-            return
-        parts = [self._tuples.get(id(part), (part, 0, 1)) for part in made]
-        depth, size = 1 + max((part[1] for part in parts), default=0), 1 + sum(part[2] for part in parts)
-        if depth > _DEEPEST_TUPLE or size > _DEEPEST_TUPLE * self._position():
-            raise ValueError("its tuples are nested too deeply")
-        self._tuples[id(made)] = made, depth, size
+        if type(self.stack[-1]) is tuple:
+            self._check_size(_measure(self.stack[-1], self._tuples, (tuple,))[2])
 
 
 def _measuring(load: Callable[[_Unpickler], None]) -> Callable[[_Unpickler], None]:
