@@ -30,7 +30,7 @@ void DeclareLike(VarDesc& var, const VarDesc& model) {
 }  // namespace
 
 Writer::Writer(const Graph& graph, BlockDesc& root)
-    : graph_(graph), root_(root), current_(&root), births_(graph.values.size(), {&root}) {
+    : root_(root), current_(&root), births_(graph.values.size(), {&root}) {
   for (const Value& value : graph.values) {
     last_values_[value.var] = static_cast<ValueId>(vars_.size());
     vars_.push_back(value.var);

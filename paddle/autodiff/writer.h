@@ -78,7 +78,6 @@ class Writer {
   std::string Resolve(Ref ref, bool shape_only);
   std::string Restore(const VarDesc& var, Insertion save, bool shape_only);
 
-  const Graph& graph_;
   BlockDesc& root_;
   BlockDesc* current_;
   std::map<const BlockDesc*, BlockDesc*> mirrors_;  // The backward block of each forward block that is open.

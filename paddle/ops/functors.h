@@ -169,6 +169,7 @@ void RegisterWithGradient(const std::string& type, const char* summary, Argument
 inline int PositiveAttr(Op& op, const char* name, int fallback = 1) {
   const int value = op.Attr(name, fallback);
   OARLOCK_CHECK(value > 0, name, " must be positive, not ", value);
+  OARLOCK_CHECK(value <= 1 << 20, name, " can be 2^20 at most, not ", value);
   return value;
 }
 

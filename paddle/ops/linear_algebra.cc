@@ -45,6 +45,7 @@ class Algebra {
   }
   Ref Transposed(Ref x) const {
     std::vector<int> order(b_.Declared(x).Get<Tensor>().dims().size());
+    OARLOCK_CHECK(order.size() >= 2, "its gradient needs matrices whose shapes are declared");
     for (int axis = 0; axis < std::ssize(order); ++axis) order[axis] = axis;
     std::swap(order[order.size() - 2], order.back());
     return b_.Call("transpose2", {{"X", x}}, {{"axis", order}});
@@ -94,7 +95,10 @@ class OfMatrices : public Op {
     c.Shape(output, c[x_].type(), Extended(StackOf(c[x_].dims()), sizes));
   }
 
-  Algebra AlgebraOf(Backward& b) const { return {b, b.shapes()[x_].dims().size()}; }
+  Algebra AlgebraOf(Backward& b) const {
+    b.shapes().CheckRankAtLeast(x_, 2);
+    return {b, b.shapes()[x_].dims().size()};
+  }
 
   Input x_;
 };
@@ -128,7 +132,7 @@ class Solve final : public OfMatrices {
 
   void Infer(Context& c) const override {
     c.CheckSameType(x_, y_);
-    c.CheckRankAtLeast(y_, 1);
+    c.CheckRankAtLeast(y_, matrices_ ? 2 : 1);
     const int64_t n = SquareSize(c);
     const DDim y = Columns(c);
     OARLOCK_CHECK(Agree(n, y[y.size() - 2]), "X has ", n, " rows but Y has ", y[y.size() - 2]);

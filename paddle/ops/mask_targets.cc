@@ -69,6 +69,7 @@ class MaskLabels final : public HostOp {
     c.CheckShape(points_, {kUnknown, 2});
     c.CheckShape(regions_, {kUnknown, 4});
     const int64_t width = CheckedBytes({classes_, side_, side_}, DType::UINT8);
+    OARLOCK_CHECK(width <= 1 << 26, "num_classes masks of that resolution can have 2^26 pixels at most");
     Results to;
     if (!c.building()) Assign(c, to);
     to.boxes.Publish(c, boxes_, c[regions_].type());

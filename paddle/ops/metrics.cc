@@ -86,6 +86,10 @@ class AreaUnderCurve final : public Metric {
 
   void Compute(Context& c) const override {
     std::vector<int64_t> counts[] = {c.Integers(before_[0]), c.Integers(before_[1])};
+    for (const std::vector<int64_t>& side : counts) {
+      OARLOCK_CHECK(std::ranges::all_of(side, [](int64_t count) { return count >= 0 && count < int64_t{1} << 62; }),
+                    "the statistics hold numbers that are no counts");
+    }
     int64_t* newest[] = {StartBatch(counts[0]), StartBatch(counts[1])};
     int64_t* totals[] = {counts[0].data() + window_ * Bins(), counts[1].data() + window_ * Bins()};
     const std::vector<int64_t> labels = c.Integers(label_);

@@ -28,7 +28,7 @@ Term Level(const Term& x, const Term& scale, double highest, bool ties_to_even) 
 // `axis` is that of the channels, or negative for one scale.
 void CheckScales(const Context& c, Input x, Input scales, int axis) {
   if (axis < 0) return c.CheckOneElement(scales);
-  c.CheckRankAtLeast(x, axis + 1);
+  CheckedAxis(axis, c[x].dims().size());
   OARLOCK_CHECK(Agree(Extent(c[scales].dims()), c[x].dims()[axis]), "there must be a scale for each of the ",
                 c[x].dims()[axis], " channels on axis ", axis);
 }
@@ -78,7 +78,7 @@ class Quantize final : public Op {
       if (kind_.result == Kind::kUnchanged && !c.building()) c.Alias(out_, c[x_]);
       return;
     }
-    if (axis_ >= 0) c.CheckRankAtLeast(x_, axis_ + 1);
+    if (axis_ >= 0) CheckedAxis(axis_, c[x_].dims().size());
     c.Shape(scale_, type, {axis_ < 0 ? 1 : c[x_].dims()[axis_]});
     for (const Input input : {total_, weight_, step_}) c.CheckOneElement(input);
     for (const Output output : {new_total_, new_weight_}) {

@@ -7,6 +7,11 @@
 namespace oarlock {
 namespace {
 
+int CheckedSamples(int count) {
+  OARLOCK_CHECK(count <= 256, "a bin can have 256 samples along each side at most, not ", count);
+  return count;
+}
+
 class RegionOp : public WithGradient {
  public:
   using WithGradient::WithGradient;
@@ -85,7 +90,7 @@ class RoiAlign final : public RegionOp {
   }
 
  private:
-  int samples_ = Attr("sampling_ratio", -1);
+  int samples_ = CheckedSamples(Attr("sampling_ratio", -1));
   bool centred_ = Optional<bool>("aligned");
 };
 
@@ -198,7 +203,7 @@ class DeformablePool final : public RegionOp {
   int channels_ = PositiveAttr(*this, "output_dim");
   std::vector<int> maps_ = Steps(*this, "group_size", 2);
   std::vector<int> parts_ = Steps(*this, "part_size", 2);
-  int samples_ = PositiveAttr(*this, "sample_per_part");
+  int samples_ = CheckedSamples(PositiveAttr(*this, "sample_per_part"));
   float shift_scale_ = Attr("trans_std", 0.1F);
 };
 

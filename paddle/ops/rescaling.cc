@@ -204,7 +204,7 @@ class SpectralNorm final : public Op {
       : Op(binder),
         upstream_(gradient ? In("Out@GRAD", kReals) : Input()),
         out_(Out(gradient ? "Weight@GRAD" : "Out")) {
-    OARLOCK_CHECK(iterations_ >= 0, "power_iters cannot be negative");
+    OARLOCK_CHECK(iterations_ >= 0 && iterations_ <= 10000, "power_iters must be 0 to 10000, not ", iterations_);
   }
 
   void Infer(Context& c) const override {

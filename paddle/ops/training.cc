@@ -85,8 +85,8 @@ class AverageAccumulates final : public Op {
 
   void Compute(Context& c) const override {
     constexpr int64_t kSpillEvery = 16384;
-    const int64_t count = c.Integer(counts_[0]) + 1;
-    const int64_t updates = c.Integer(counts_[2]) + 1;
+    const int64_t count = std::min(c.Integer(counts_[0]), INT64_MAX - 1) + 1;
+    const int64_t updates = std::min(c.Integer(counts_[2]), INT64_MAX - 1) + 1;
     const bool full = count >= shortest_ && count >= std::min(longest_, static_cast<int64_t>(updates * rate_));
     c.Apply(steps_[full                         ? 2
                    : updates % kSpillEvery == 0 ? 1

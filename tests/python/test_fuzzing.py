@@ -1,0 +1,60 @@
+"""A short run of each fuzzer. `tools/run fuzz` makes a long one under the sanitizers."""
+
+import dataclasses
+import pickle
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import paddle
+import test_ops
+from fuzzing import TARGETS
+from support import CPU, SANITIZER
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_seeded_run_finds_nothing(target):
+    cases = (5000 if target in ("ops", "edges") else 1000) // (5 if SANITIZER else 1)
+    command = [sys.executable, "-m", "fuzzing", f"--target={target}", f"--cases={cases}"]
+    result = subprocess.run(command, cwd=Path(__file__).parent, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert f"{cases} cases" in result.stdout and " 0 of 0 kinds taken" not in result.stdout
+
+
+FINDINGS = [
+    ("auc", {"StatPos": np.full((1, 9), 2**63 - 1)}, "no counts"),
+    ("detection_map", {"class_num": 2**31 - 2}, r"class_num can be 2\^20"),
+    ("fake_channel_wise_quantize_dequantize_abs_max", {"quant_axis": 2**31 - 1}, "axis 2147483647 does not exist"),
+    ("generate_mask_labels", {"resolution": 2**15}, r"2\^26 pixels"),
+    ("roi_align", {"sampling_ratio": 2**30}, "256 samples"),
+    ("solve", {"Y": np.ones(3), "matrices": True}, "Y must have at least 2 axes"),
+    ("spectral_norm", {"power_iters": 2**30}, "0 to 10000"),
+]
+
+
+@pytest.mark.parametrize(("op", "changes", "message"), FINDINGS, ids=[each[0] for each in FINDINGS])
+def test_earlier_findings_are_refused(op, changes, message):
+    row = next(row for row in test_ops.ROWS if row.op == op)
+    test_ops.test_bad_input_is_explained(dataclasses.replace(row, bad=[(changes, message)]), CPU)
+
+
+def test_the_gradient_of_a_factorisation_is_not_derived_for_a_number():
+    with pytest.raises(ValueError, match="at least 2 axes"):
+        paddle.linalg.cholesky(paddle.to_tensor(3.0, stop_gradient=False))
+
+
+@pytest.mark.parametrize(
+    "state",
+    [
+        {"StructuredToParameterName@@": {"w": "name"}, "w": "no array"},
+        {"StructuredToParameterName@@": 1},
+        {"StructuredToParameterName@@": {}, "UnpackBigParamInfor@@": {"w": {}}},
+    ],
+)
+def test_damaged_tables_of_a_state_dict_are_named(tmp_path, state):
+    (tmp_path / "state").write_bytes(pickle.dumps(state))
+    with pytest.raises(ValueError, match="state: its table of .* is damaged"):
+        paddle.load(tmp_path / "state")
