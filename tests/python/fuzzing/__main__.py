@@ -1,4 +1,4 @@
-"""Runs a fuzzer's numbered cases in child processes, so that it goes on after a crash. A number always gives one case."""
+"""Runs a fuzzer's numbered cases in child processes, so that it goes on after a crash."""
 
 import argparse
 import collections
