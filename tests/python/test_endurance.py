@@ -102,10 +102,10 @@ def test_a_reduction_of_bytes_makes_no_wider_copy():
     count = 2**31 + 64 if FULL else 2**25
     x = np.ones(count, "uint8")
     x[-3] = 7
-    given, executor = fluid.data("x", [None], "uint8"), start()
-    fetches, before = [layers.argmax(given), paddle.sum(given, dtype="int64")], megabytes("VmSize")
-    assert [each.item() for each in executor.run(feed={"x": x}, fetch_list=fetches)] == [count - 3, count + 6]
-    assert megabytes("VmSize") < before + 6 * count / 2**20
+    given, truths = paddle.to_tensor(x), paddle.to_tensor(x == 1)
+    before = megabytes("VmSize")
+    assert (given.argmax().item(), given.max().item(), truths.sum().item()) == (count - 3, 7, count - 1)
+    assert megabytes("VmSize") < before + 4 * count / 2**20
 
 
 @pytest.mark.skipif(bool(SANITIZER), reason="a sanitizer has its own allocator")

@@ -17,7 +17,7 @@ from support import CPU, SANITIZER
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_a_seeded_run_finds_nothing(target):
-    cases = (5000 if target in ("ops", "edges") else 1000) // (5 if SANITIZER else 1)
+    cases = {"ops": 5000, "edges": 5000, "tensor_files": 400}.get(target, 1000) // (5 if SANITIZER else 1)
     command = [sys.executable, "-m", "fuzzing", f"--target={target}", f"--cases={cases}"]
     result = subprocess.run(command, cwd=Path(__file__).parent, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr

@@ -60,7 +60,8 @@ def _reduce(op_type: str, x: Value, axis: Any, keepdim: bool) -> Value:
 def sum(x: Value, axis: Any = None, dtype: DTypeLike = None, keepdim: bool = False, name: str | None = None) -> Value:
     """The sum over those axes, or over all. Bools and int32 add up as int64."""
     if dtype is None and x.dtype is not dtypes.float32 and x.dtype in (dtypes.bool, dtypes.int32):
-        dtype = dtypes.int64
+        # The op does so without a copy, but a saved program must say it for Paddle's sake.
+        dtype = None if mode.now.eager is not False and isinstance(x, VarBase) else dtypes.int64
     return _reduce("reduce_sum", x if dtype is None else converted(x, dtype), axis, keepdim)
 
 

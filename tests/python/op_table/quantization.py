@@ -49,7 +49,7 @@ ROWS = [
         {"X": normal(3, 2, 4)},
         lambda x: largest(x, True, 1),
         {"quant_axis": 1},
-        bad=[({"quant_axis": 3}, "at least 4 axes")],
+        bad=[({"quant_axis": 3}, "axis 3 does not exist")],
     ),
     averaging("fake_quantize_moving_average_abs_max", levels),
     averaging("fake_quantize_dequantize_moving_average_abs_max", lambda x, scale: levels(x, scale) * scale / 127),
