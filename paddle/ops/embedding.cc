@@ -1,4 +1,6 @@
 #include "paddle/ops/ops.h"
+#include "paddle/program/binder.h"
+#include "paddle/program/row_gradients.h"
 
 namespace oarlock {
 namespace {
@@ -39,7 +41,7 @@ class Lookup final : public Op {
   bool replaces_last_axis_;
 };
 
-class LookupGradient final : public Op {
+class LookupGradient final : public Op, public FillsRows {
  public:
   using Op::Op;
 
@@ -75,6 +77,14 @@ class LookupGradient final : public Op {
   void Gradient(Backward& b) const override {
     const Ref rows = b.Call("lookup_table_v2", {{"W", b.Grad(out_)}, {"Ids", b[ids_]}}, b.attrs());
     b.Set(upstream_, b.ReshapeLike(rows, b[upstream_]));
+  }
+
+  std::unique_ptr<Op> RowForm(const OpDesc& desc) const override {
+    ProgramDesc scratch;
+    OpDesc& sparse = *scratch.MutableBlock(0)->AppendOp();
+    sparse.CopyFrom(desc);
+    sparse.SetAttr("is_sparse", true);
+    return MakeOp(sparse);
   }
 
  private:

@@ -5,6 +5,7 @@
 #include "paddle/ops/reduce.h"
 #include "paddle/ops/sparse.h"
 #include "paddle/program/generation.h"
+#include "paddle/program/row_gradients.h"
 
 namespace oarlock {
 namespace {
@@ -17,7 +18,7 @@ void CopyRowsTo(const Context& c, const Tensor& from, const std::vector<int64_t>
   copier.Flush();
 }
 
-class Update final : public Op {
+class Update final : public Op, public ReadsRows {
  public:
   using Rule = void (*)(Update&);
 
@@ -64,8 +65,12 @@ class Update final : public Op {
 
   // With a sparse gradient, the rows that it lacks stay as they are.
   void SkipOtherRows(bool skip = true) { skips_other_rows_ = skip; }
+  // For a rule under which a zero gradient changes nothing, so that skipping its rows is exact.
+  void RestsAtZero() { rests_at_zero_ = skips_other_rows_ = true; }
   // For a rule that only adds this multiple of the gradient to the parameter, so that repeated rows need no merging.
   void AddsToRows(const Term& change) { change_.emplace(change); }
+
+  Input RowsOrTensor() const override { return rests_at_zero_ || !skips_other_rows_ ? grad_ : Input(); }
 
   void Infer(Context& c) const override {
     const Tensor& parameter = c[Input{p.input(), 1}];
@@ -87,7 +92,7 @@ class Update final : public Op {
       StepAll(c, c[grad_], operands);
     } else if (const auto& rows = c.Var(grad_).Get<SelectedRows>(); change_) {
       AddChanges(c, rows, *change_, operands);
-    } else if (skips_other_rows_) {
+    } else if (skips_other_rows_ || HasFewRows(c, rows)) {
       StepRows(c, Merged(c, rows), operands);
     } else {
       Temporary dense(c, rows.value().type(), rows.GetCompleteDims());
@@ -158,8 +163,14 @@ class Update final : public Op {
     c.device().Run(ScatterAdd{&changes, &indices, &c[output]});
   }
 
-  void StepRows(const Context& c, const SelectedRows& gradient, std::vector<Map::Input> operands) const {
+  // Whether StepRows is exact, and beats a dense gradient.
+  bool HasFewRows(const Context& c, const SelectedRows& gradient) const {
+    return squares_.empty() && !keys_ && c.device().is_cpu() && std::ssize(gradient.rows()) < gradient.height() / 8;
+  }
+
+  void StepRows(const Context& c, const SelectedRows& gradient, std::vector<Map::Input>& whole) const {
     const Temporary indices(c, gradient.rows());
+    std::vector<Map::Input> operands = whole;
     operands[grad_.first] = {&gradient.value()};
     std::list<Temporary> parts;
     std::vector<Tensor*> outputs;
@@ -169,9 +180,15 @@ class Update final : public Op {
       operands[input.first] = {outputs.emplace_back(&part)};
     }
     Run(c, step_, operands, outputs);
+    // The other rows take a step without a gradient, which spares writing and reading a table of zeros.
+    if (!skips_other_rows_) {
+      Temporary zero(c, gradient.value().type(), {1});
+      c.device().Fill(zero, 0);
+      StepAll(c, zero, whole);
+    }
     for (size_t i = 0; i < outputs.size(); ++i) {
       const auto& [input, output] = results_[0][i];
-      if (c[output].raw() != c[input].raw()) c.Apply(copy_, {{&c[input]}}, {&c[output]});
+      if (skips_other_rows_ && c[output].raw() != c[input].raw()) c.Apply(copy_, {{&c[input]}}, {&c[output]});
       CopyRowsTo(c, *outputs[i], gradient.rows(), c[output]);
     }
   }
@@ -186,6 +203,7 @@ class Update final : public Op {
   std::optional<RandomKeys> keys_;
   int seed_ = 0;
   bool skips_other_rows_ = false;
+  bool rests_at_zero_ = false;
 };
 
 Term Blend(const Term& old, const Term& fresh, const Term& keep) { return keep * old + (1 - keep) * fresh; }
@@ -229,7 +247,7 @@ void Adagrad(Update& u) {
   const Term m = moment + u.g * u.g;
   u.Set("ParamOut", u.p, u.p - u.Rate() * u.g / (Sqrt(m) + u.Number("epsilon", 1e-6F)));
   u.Set("MomentOut", moment, m);
-  u.SkipOtherRows();
+  u.RestsAtZero();
 }
 
 void DecayedAdagrad(Update& u) {

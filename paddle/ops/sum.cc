@@ -1,11 +1,13 @@
 // Sums of several values: the `sum` op, and what the backward pass joins gradients with.
 #include "paddle/ops/sparse.h"
+#include "paddle/program/binder.h"
+#include "paddle/program/row_gradients.h"
 
 namespace oarlock {
 namespace {
 
 // Tensors of one shape. It is the form of `sum` that the passes know.
-class DenseSum final : public Elementwise {
+class DenseSum final : public Elementwise, public AddsTerms {
  public:
   explicit DenseSum(Binder& binder) : Elementwise(binder) { expression_ = Total(0, x_.count); }
 
@@ -22,6 +24,17 @@ class DenseSum final : public Elementwise {
 
   void Gradient(Backward& b) const override {
     for (int i = 0; i < x_.count; ++i) b.Set(x_[i], b.Grad(out_));
+  }
+
+  std::unique_ptr<Op> RowForm(const OpDesc& desc) const override {
+    const std::vector<std::string> terms = desc.Input("X");
+    ProgramDesc scratch;
+    OpDesc& general = *scratch.MutableBlock(0)->AppendOp();
+    general.SetType("accumulate");
+    general.SetInput("X", {terms[0]});
+    general.SetInput("Y", {terms.begin() + 1, terms.end()});
+    general.SetOutput("Out", desc.Output("Out"));
+    return MakeOp(general);
   }
 
  private:

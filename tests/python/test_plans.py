@@ -8,7 +8,7 @@ import pytest
 
 from paddle import fluid
 from paddle.fluid import layers
-from support import close, flags, start
+from support import close, flags, start, stored, weight
 
 RANDOM = np.random.RandomState(0)
 
@@ -187,7 +187,7 @@ def test_a_replayed_branch_sees_shapes_that_the_loop_around_it_changes():
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_thin_and_deep_products_equal_numpy(rows, depth, dtype):
     x, w, b = (fluid.data(name, shape, dtype) for name, shape in zip("xwb", [[rows, depth], [depth, -1], [-1]]))
-    y = layers.matmul(x, w, alpha=0.5) + b
+    y = layers.elementwise_add(layers.matmul(x, w, alpha=0.5), b)
     executor = start()
     for columns in [1, 2, 7, 15, 16, 17, 33, 50, 64, 113, 128, 250]:
         shapes = {"x": (rows, depth), "w": (depth, columns), "b": (columns,)}
@@ -208,3 +208,48 @@ def test_a_skipped_pass_is_not_run(capfd):
 def test_an_unknown_pass_is_refused():
     with flags(skip_passes="fusion"), pytest.raises(Exception, match="'fusion', which is not one of copies, "):
         start()
+
+
+@pytest.mark.parametrize("readers", ["one", "several", "tied", "clipped"])
+@pytest.mark.parametrize(
+    "rule",
+    [
+        lambda **more: fluid.optimizer.SGD(0.1, **more),
+        lambda **more: fluid.optimizer.Adagrad(0.1, **more),
+        lambda **more: fluid.optimizer.Adam(0.1, **more),
+        lambda **more: fluid.optimizer.Adam(0.1, lazy_mode=True, **more),
+        lambda **more: fluid.optimizer.RMSProp(0.1, momentum=0.5, **more),
+        lambda **more: fluid.optimizer.Ftrl(0.1, l1=0.01, **more),
+        lambda **more: fluid.optimizer.Lamb(0.1, **more),
+    ],
+)
+def test_a_large_tables_gradient_as_rows_trains_alike(rule, readers):
+    ids, first = fluid.data("ids", [None], "int64"), RANDOM.randn(8192, 8)
+    rows = [
+        fluid.embedding(ids + shift, first.shape, padding_idx=3, param_attr=weight(first, "table"), dtype="float64")
+        for shift in range(1 if readers == "one" else 3)
+    ]
+    loss = layers.reduce_sum(layers.sin(layers.concat(rows)))
+    if readers == "tied":
+        loss += layers.reduce_mean(layers.square(fluid.default_main_program().global_block().var("table")))
+    rule(grad_clip=fluid.clip.GradientClipByGlobalNorm(1.0) if readers == "clipped" else None).minimize(loss)
+
+    def trained():
+        executor = start()
+        for batch in ([1, 3, 1, 8189], [], [5, 1], range(2000)):
+            executor.run(feed={"ids": np.array(batch, "int64")})
+        return stored("table")
+
+    with flags(optimize_plans=False):
+        expected = trained()
+    close(trained(), expected, 1e-9)
+
+
+def test_summed_gradients_of_a_large_table_become_rows(capfd):
+    ids = fluid.data("ids", [None], "int64")
+    loss = layers.reduce_sum(layers.concat([fluid.embedding(ids, [8192, 8], param_attr="table") for _ in range(2)]))
+    fluid.optimizer.SGD(0.1).minimize(loss)
+    feed = {"ids": np.array([4])}
+    assert "accumulate" in final_plan(capfd, [], feed)
+    (gradient,) = start().run(feed=feed, fetch_list=["table@GRAD"])
+    assert gradient.shape == (8192, 8) and gradient[4].sum() == gradient.sum() == 16

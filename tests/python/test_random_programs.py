@@ -18,6 +18,7 @@ SEEDS = range(int(os.environ.get("OARLOCK_RANDOM_PROGRAMS", 150)))
 PASSES = [
     "copies",
     "constants",
+    "row_gradients",
     "image_networks",
     "attention",
     "deferred_products",

@@ -20,6 +20,7 @@ struct Pass {
 constexpr Pass kPasses[] = {
     {"copies", ForwardCopies},
     {"constants", HoistConstants},
+    {"row_gradients", KeepGradientsAsRows, true},
     {"image_networks", FormImageNetworks, true},
     {"attention", FuseAttention, true},
     {"deferred_products", DeferProductsInLoops},

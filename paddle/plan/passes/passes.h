@@ -17,6 +17,9 @@ void ForwardCopies(Graph& graph);
 // Makes a loop's small constants once, before it.
 void HoistConstants(Graph& graph);
 
+// On the CPU, leaves a large table's gradient as the rows that were looked up, if only sums and its update read it.
+void KeepGradientsAsRows(Graph& graph);
+
 // On the CPU, joins convolutions by fixed weights and the ops between them, so that images keep one layout.
 void FormImageNetworks(Graph& graph);
 
