@@ -137,3 +137,8 @@ def test_the_trace_is_silent_unless_asked_for():
     )
     assert quiet.stdout + quiet.stderr == b""
     assert b"scale(X = fill_constant_0.tmp_0, float32 [2, 3])" in traced.stderr
+
+
+def test_a_one_element_result_can_be_squeezed():
+    (result,) = run(layers.fill_constant([1, 1], "float32", 2))
+    assert np.squeeze(result).shape == () and np.squeeze(result) == 2 and result.squeeze(0).shape == (1,)

@@ -308,3 +308,9 @@ def test_a_readers_queue_tells_how_far_it_has_read():
     assert read.wait(60) and reader.queue.size() >= 3
     reader.reset()
     assert reader.queue.size() == 0
+
+
+def test_a_feeder_takes_a_list_of_places():
+    feeder = fluid.DataFeeder([fluid.data("x", [None, 1])], fluid.cpu_places(2))
+    feeds = feeder.feed_parallel([[([1],)], [([2],), ([3],)]])
+    assert [np.array(feed["x"]).tolist() for feed in feeds] == [[[1]], [[2], [3]]]

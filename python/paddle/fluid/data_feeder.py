@@ -11,7 +11,7 @@ import numpy as np
 from ..batch import batch
 from ..reader.prefetch import Reader
 from . import core
-from .framework import DTypeLike, Program, Variable, convert_dtype, cpu_places, default_main_program
+from .framework import DTypeLike, Program, Variable, as_list, convert_dtype, cpu_places, default_main_program
 
 __all__ = ["DataFeeder"]
 
@@ -134,14 +134,18 @@ class DataFeeder:
 
     def feed(self, iterable: Iterable[Any]) -> dict[str, Any]:
         """Turns a batch of samples into a feed for `Executor.run`."""
-        return feed_from_samples(self._fields, iterable, self.place)
+        return feed_from_samples(self._fields, iterable, as_list(self.place)[0])
+
+    def _places(self, count: int | None) -> list[Any]:
+        """The feeder's list of places, or its one place for each replica."""
+        return list(self.place) if isinstance(self.place, (list, tuple)) else [self.place] * len(cpu_places(count))
 
     def feed_parallel(self, iterable: Iterable[Any], num_places: int | None = None) -> Iterator[dict[str, Any]]:
         """A feed for each place, from a list of samples for each."""
-        batches, places = list(iterable), len(cpu_places(num_places))
-        if len(batches) != places:
-            raise ValueError(f"feed_parallel takes one batch for each of the {places} places, not {len(batches)}")
-        return map(self.feed, batches)
+        batches, places = list(iterable), self._places(num_places)
+        if len(batches) != len(places):
+            raise ValueError(f"feed_parallel takes one batch for each of the {len(places)} places, not {len(batches)}")
+        return (feed_from_samples(self._fields, samples, place) for samples, place in zip(batches, places))
 
     def decorate_reader(
         self, reader: Reader, multi_devices: bool, num_places: int | None = None, drop_last: bool = False
@@ -151,4 +155,4 @@ class DataFeeder:
         def feeds() -> Iterator[dict[str, Any]]:
             return (self.feed(samples) for samples in reader())
 
-        return batch(feeds, len(cpu_places(num_places)), drop_last) if multi_devices else feeds
+        return batch(feeds, len(self._places(num_places)), drop_last) if multi_devices else feeds

@@ -53,6 +53,10 @@ class OneElementArray(np.ndarray):
     def __reduce_ex__(self, protocol: Any) -> Any:
         return np.asarray(self).__reduce_ex__(protocol)
 
+    def squeeze(self, axis: Any = None) -> Any:
+        """A plain array. NumPy's own method refuses the scalar that `__array_wrap__` makes of it."""
+        return np.asarray(self).squeeze(axis)
+
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
         array = np.asarray(array)
         return array[()] if array.ndim == 0 else array.view(OneElementArray) if array.shape[-1] == 1 else array
