@@ -1,6 +1,10 @@
 """The `oarlock` command."""
 
 import json
+import os
+import subprocess
+import sys
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -140,3 +144,22 @@ def test_a_program_draws_itself_and_names_stay_text():
     layers.relu(fluid.data(name, [None, 2]))
     svg = fluid.default_main_program()._repr_svg_()
     assert name in texts(svg) and "<script>" not in svg
+
+
+STORED = Path(__file__).parents[1] / "stored/0.1.0/traced"
+
+
+def test_inputs_may_follow_options(oarlock):
+    np.save("x.npy", randn(5, 2))
+    assert oarlock("run", STORED, "--threads", 1, "x.npy") == oarlock("run", STORED, "x.npy")
+    with pytest.raises(SystemExit):
+        oarlock("inspect", STORED, "x.npy")
+
+
+def test_a_closed_pipe_is_no_error():
+    reading, writing = os.pipe()
+    os.close(reading)
+    with open(writing) as pipe:
+        arguments = [sys.executable, "-m", "paddle.command", "inspect", STORED]
+        done = subprocess.run(arguments, stdout=pipe, stderr=subprocess.PIPE)
+    assert (done.returncode, done.stderr) == (0, b"")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -57,9 +58,20 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
+    parser = _parser()
+    # argparse leaves over the inputs that follow an option.
+    args, rest = parser.parse_known_args(arguments)
+    if rest and (not hasattr(args, "inputs") or any(each.startswith("-") for each in rest)):
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    if rest:
+        args.inputs = [*args.inputs, *rest]
+    return args
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Runs one command, and returns the exit status."""
-    args = _parser().parse_args(arguments)
+    args = _parse(arguments)
     try:
         facts, text = args.action(Model(args.model, args.params), args)
     except (core.EnforceNotMet, OSError, ValueError) as error:
@@ -67,5 +79,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 1
     # A model's names must not steer the terminal.
     shown = "".join(each if each.isprintable() or each == "\n" else ascii(each)[1:-1] for each in text)
-    print(json.dumps(facts, indent=1) if args.json else shown.rstrip())
+    try:
+        print(json.dumps(facts, indent=1) if args.json else shown.rstrip(), flush=True)
+    except BrokenPipeError:  # The reader, such as head, has had enough. Python would flush again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return 0

@@ -18,7 +18,7 @@ ROWS = [
         lambda x: {"Output": np.linalg.inv(x)},
         bad=[({"Input": np.ones((2, 3, 3))}, "singular"), ({"Input": normal(2, 3)}, "square")],
     ),
-    Row("solve", {"X": regular(2), "Y": normal(3, 4)}, np.linalg.solve),
+    Row("solve", {"X": regular(2), "Y": normal(3, 4)}, lambda x, y: np.linalg.solve(x, y[None])),
     Row("solve", {"X": regular(), "Y": normal(3)}, np.linalg.solve, batch=()),
     Row("determinant", {"Input": regular(2) / 3}, np.linalg.det),
     Row("slogdeterminant", {"Input": -regular(2)}, lambda x: np.stack(np.linalg.slogdet(x))),
