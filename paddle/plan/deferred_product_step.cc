@@ -30,11 +30,15 @@ bool DeferredProductStep::Collect(Frame& frame, Context& c) const {
   if (gemm.batch != 1 || gemm.alpha != 1 || gemm.a.row_stride != 1 || gemm.b.column_stride != 1 || gemm.k > kMostRows)
     return false;
 
-  TensorArray& pending = *frame[node_.pending].GetMutable<TensorArray>();
-  if (!pending.empty() && (pending[kLeft].dims()[0] + gemm.k > kMostRows || pending[kLeft].dims()[1] != gemm.m ||
-                           pending[kResult].dims() != result.dims() || pending[kResult].type() != gemm.type)) {
-    Flush(frame, c, frame[addition_->node().inputs[0]]);
+  if (frame[node_.pending].IsInitialized()) {
+    const TensorArray& earlier = frame[node_.pending].Get<TensorArray>();
+    if (earlier[kLeft].dims()[0] + gemm.k > kMostRows || earlier[kLeft].dims()[1] != gemm.m ||
+        earlier[kResult].dims() != result.dims() || earlier[kResult].type() != gemm.type) {
+      Flush(frame, c, frame[addition_->node().inputs[0]]);
+    }
   }
+  // Only now, since a flush destroys the array.
+  TensorArray& pending = *frame[node_.pending].GetMutable<TensorArray>();
   if (pending.empty()) {
     pending.assign(kParts, result);
     for (const auto& [part, width] : {std::pair{kLeft, gemm.m}, std::pair{kRight, gemm.n}}) {

@@ -253,3 +253,12 @@ def test_summed_gradients_of_a_large_table_become_rows(capfd):
     assert "accumulate" in final_plan(capfd, [], feed)
     (gradient,) = start().run(feed=feed, fetch_list=["table@GRAD"])
     assert gradient.shape == (8192, 8) and gradient[4].sum() == gradient.sum() == 16
+
+
+@pytest.mark.parametrize(("rows", "turns"), [(96, 3), (200, 2), (128, 5), (300, 2), (16, 40)])
+def test_deferred_products_survive_a_flush_in_mid_loop(rows, turns):
+    x, rnn = fluid.data("x", [turns, rows, 16], "float64"), layers.StaticRNN()
+    with rnn.step():
+        rnn.output(layers.fc(rnn.step_input(x), 8, act="tanh"))
+    gradients = [gradient for _, gradient in fluid.backward.append_backward(layers.reduce_sum(rnn()))]
+    check_against_plain(gradients, {"x": RANDOM.randn(turns, rows, 16)})
