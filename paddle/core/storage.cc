@@ -1,5 +1,7 @@
 #include "paddle/core/storage.h"
 
+#include <sys/mman.h>
+
 #include <cstdlib>
 
 #include "paddle/core/fence.h"
@@ -14,8 +16,16 @@ class HostAllocator final : public Allocator {
   Place place() const override { return {}; }
 
   void* Allocate(size_t bytes) override {
-    void* data = std::aligned_alloc(kAlignment, (std::max<size_t>(bytes, 1) + kAlignment - 1) & ~(kAlignment - 1));
-    if (data == nullptr) Fail({"out of memory: ", bytes, " bytes were asked for"}, ErrorCode::kOutOfMemory);
+    // Tables and the columns of wide matrices would miss the cache of page addresses at every row. And a read waits for
+    // an earlier write to the same place in another page, unless tensors that are walked together start alike.
+    constexpr size_t kPage = 4096, kHugePage = size_t{2} << 20;
+    const bool huge = bytes >= kHugePage;
+    const size_t alignment = huge ? kHugePage : bytes >= 16 * kPage ? kPage : kAlignment;
+    void* data = nullptr;
+    if (posix_memalign(&data, alignment, (std::max<size_t>(bytes, 1) + kAlignment - 1) & -kAlignment) != 0) {
+      Fail({"out of memory: ", bytes, " bytes were asked for"}, ErrorCode::kOutOfMemory);
+    }
+    if (huge) madvise(data, bytes & -kHugePage, MADV_HUGEPAGE);  // Advice, which the system may decline.
     return data;
   }
 
