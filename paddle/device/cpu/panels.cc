@@ -32,46 +32,65 @@ struct Tile {
   int64_t last_lanes;  // The columns that exist in the last vector.
   const char* ahead;   // What a later tile will read, to be fetched from memory at these many bytes for each level.
   int64_t ahead_step;
+  bool fetches_result;  // It is too large to be in cache.
+  T* packed;            // Where the next tile leaves a copy of `b`, if it should.
 };
 
-template <typename T, int kRows, int kVectors>
-HWY_INLINE void Accumulate(const T* a, int64_t a_row_stride, const T* b, Vec<T> (&sums)[kRows][kVectors]) {
-  Vec<T> weights[kVectors];
-#pragma GCC unroll 8
-  for (int v = 0; v < kVectors; ++v) weights[v] = Load(b + v * kLanes<T>);
-#pragma GCC unroll 8
-  for (int r = 0; r < kRows; ++r) {
-    const Vec<T> factor = Splat(a[r * a_row_stride]);
-#pragma GCC unroll 8
-    for (int v = 0; v < kVectors; ++v) sums[r][v] = hn::MulAdd(factor, weights[v], sums[r][v]);
-  }
-}
+enum class Variant : uint8_t {
+  kPlain,
+  kPacks,  // It reads the matrix where it is, and leaves a packed copy for the other tiles.
+  kHalf,   // Of at most half a vector's columns. Some processors take twice as long over a whole one.
+};
 
-template <typename T, int kRows, int kVectors>
+template <typename T, int kRows, int kVectors, Variant kVariant = Variant::kPlain>
 void MultiplyTile(const Tile<T>& tile) {
+  const hn::CappedTag<T, kVariant == Variant::kHalf ? kLanes<T> / 2 : kLanes<T>> d;
+  using V = hn::Vec<decltype(d)>;
   // Eight independent sums keep the multipliers busy, so a small tile spreads its depth over several sets.
   constexpr int kSets = kRows * kVectors >= 8 ? 1 : kRows * kVectors >= 4 ? 2 : 4;
-  Vec<T> sums[kSets][kRows][kVectors];
+  V sums[kSets][kRows][kVectors];
 #pragma GCC unroll 32
   for (int i = 0; i < kSets * kRows * kVectors; ++i) {
-    sums[i / (kRows * kVectors)][i / kVectors % kRows][i % kVectors] = Splat(T{0});
+    sums[i / (kRows * kVectors)][i / kVectors % kRows][i % kVectors] = hn::Zero(d);
   }
   const T* a = tile.a;
   const T* b = tile.b;
+  T* packed = tile.packed;
   const int64_t a_row_stride = tile.a_row_stride;
   const int64_t a_step = tile.a_step;
   const int64_t b_step = tile.b_step;
+  const auto accumulate = [&](V(&set)[kRows][kVectors]) OARLOCK_INLINE {
+    V weights[kVectors];
+#pragma GCC unroll 8
+    for (int v = 0; v < kVectors; ++v) {
+      weights[v] = hn::LoadU(d, b + v * kLanes<T>);
+      if constexpr (kVariant == Variant::kPacks) Store(weights[v], std::exchange(packed, packed + kLanes<T>));
+    }
+#pragma GCC unroll 8
+    for (int r = 0; r < kRows; ++r) {
+      const V factor = hn::Set(d, a[r * a_row_stride]);
+#pragma GCC unroll 8
+      for (int v = 0; v < kVectors; ++v) set[r][v] = hn::MulAdd(factor, weights[v], set[r][v]);
+    }
+    a += a_step;
+    b += b_step;
+  };
   int64_t depth = tile.depth;
   const char* ahead = tile.ahead;
   const int64_t ahead_step = tile.ahead_step;
-  for (; depth >= kSets; depth -= kSets) {
-    if constexpr (kRows > kTileRows / 2 && kVectors == kPanelVectors) {
-      __builtin_prefetch(std::exchange(ahead, ahead + ahead_step), 0, 2);
+  constexpr bool kFetches = kRows > kTileRows / 2 && kVectors == kPanelVectors;
+  if (kFetches && tile.fetches_result) {
+#pragma GCC unroll 32
+    for (int i = 0; i < kRows * kVectors; ++i) {
+      __builtin_prefetch(tile.c + i / kVectors * tile.c_stride + i % kVectors * kLanes<T>);
     }
-#pragma GCC unroll 4
-    for (int set = 0; set < kSets; ++set, a += a_step, b += b_step) Accumulate(a, a_row_stride, b, sums[set]);
   }
-  for (; kSets > 1 && depth > 0; --depth, a += a_step, b += b_step) Accumulate(a, a_row_stride, b, sums[0]);
+  for (; depth >= kSets; depth -= kSets) {
+    if constexpr (kFetches) __builtin_prefetch(std::exchange(ahead, ahead + ahead_step), 0, 2);
+#pragma GCC unroll 4
+    for (int set = 0; set < kSets; ++set) accumulate(sums[set]);
+  }
+  for (; kSets > 1 && depth > 0; --depth) accumulate(sums[0]);
 
   const Tile<T> out = tile;  // A copy, which the stores below cannot change.
 #pragma GCC unroll 32
@@ -79,12 +98,24 @@ void MultiplyTile(const Tile<T>& tile) {
     const int r = i / kVectors;
     const int v = i % kVectors;
     const int64_t lanes = v == kVectors - 1 ? out.last_lanes : kLanes<T>;
-    Vec<T> sum = sums[0][r][v];
-    if constexpr (kSets >= 2) sum = sum + sums[1][r][v];
-    if constexpr (kSets == 4) sum = sum + (sums[2][r][v] + sums[3][r][v]);
+    V part = sums[0][r][v];
+    if constexpr (kSets >= 2) part = part + sums[1][r][v];
+    if constexpr (kSets == 4) part = part + (sums[2][r][v] + sums[3][r][v]);
+    Vec<T> sum;
+    if constexpr (kVariant == Variant::kHalf) {
+      sum = ZeroExtendVector(Tag<T>(), part);
+    } else {
+      sum = part;
+    }
     const Vec<T> addend = out.addend ? Load(out.addend + r * out.addend_stride + v * kLanes<T>, lanes) : Splat(T{0});
     Store(hn::MulAdd(sum, Splat(out.alpha), addend), out.c + r * out.c_stride + v * kLanes<T>, lanes);
   }
+}
+
+template <typename T, size_t... rows>
+constexpr auto HalfKernels(std::index_sequence<rows...> /*unused*/) {
+  constexpr Variant kVariant = HWY_TARGET == HWY_AVX3 ? Variant::kHalf : Variant::kPlain;
+  return std::array{&MultiplyTile<T, rows + 1, 1, kVariant>...};
 }
 
 template <typename T, size_t... shapes>
@@ -147,8 +178,9 @@ void PackColumns(const Matrix& b, int64_t depth, int64_t column, int64_t columns
 // One stretch of one panel, for rows [row, row_end). `tile` has all but what depends on the rows.
 template <typename T>
 HWY_INLINE void MultiplyRows(Tile<T>& tile, int64_t vectors, const T* a, T* c, const T* addend, int64_t row,
-                             int64_t row_end) {
+                             int64_t row_end, std::span<Fetch>& fetches) {
   static constexpr auto kKernels = TileKernels<T>(std::make_index_sequence<kTileRows * kPanelVectors>());
+  static constexpr auto kHalfKernels = HalfKernels<T>(std::make_index_sequence<kTileRows>());
   while (row < row_end) {
     // The last two tiles share their rows evenly, since a tile of one or two rows waits on memory.
     const int64_t left = row_end - row;
@@ -156,15 +188,46 @@ HWY_INLINE void MultiplyRows(Tile<T>& tile, int64_t vectors, const T* a, T* c, c
     tile.a = a + row * tile.a_row_stride;
     tile.c = c + row * tile.c_stride;
     tile.addend = addend ? addend + row * tile.addend_stride : nullptr;
-    kKernels[(rows - 1) * kPanelVectors + vectors - 1](tile);
-    tile.ahead += tile.ahead_step * tile.depth;
+    tile.ahead = reinterpret_cast<const char*>(tile.b);
+    tile.ahead_step = 0;
+    if (!fetches.empty() && vectors == kPanelVectors) {
+      Fetch& fetch = fetches.front();
+      tile.ahead = std::exchange(fetch.from, fetch.from + fetch.pitch);
+      tile.ahead_step = fetch.step;
+      if (--fetch.tiles <= 0) fetches = fetches.subspan(1);
+    }
+    if (tile.packed != nullptr) {
+      MultiplyTile<T, kTileRows, kPanelVectors, Variant::kPacks>(tile);
+      tile.b = std::exchange(tile.packed, nullptr);
+      tile.b_step = kPanelVectors * kLanes<T>;
+    } else if (vectors == 1 && 2 * tile.last_lanes <= kLanes<T>) {
+      kHalfKernels[rows - 1](tile);
+    } else {
+      kKernels[(rows - 1) * kPanelVectors + vectors - 1](tile);
+    }
     row += rows;
   }
 }
 
+// How `tiles` tiles can fetch a stretch whose rows, and columns, lie that many bytes apart.
+template <typename T>
+Fetch FetchOf(const char* from, int64_t depth, int64_t row_stride, int64_t column_stride, int64_t tiles) {
+  constexpr int64_t kLine = 64;
+  constexpr int64_t kWidth = kPanelVectors * kLanes<T>;
+  constexpr int64_t kSize = sizeof(T);
+  if ((row_stride == kWidth * kSize && column_stride == kSize) ||
+      (row_stride == kSize && column_stride == depth * kSize)) {
+    const int64_t step = std::min(kLine, DivideUp(kWidth * kSize, tiles));
+    return {from, step, step * depth, tiles};
+  }
+  if (column_stride != kSize) return {from, row_stride, column_stride, kWidth};
+  const bool aligned = (reinterpret_cast<uintptr_t>(from) | row_stride) % kLine == 0;
+  return {from, row_stride, kLine, DivideUp(kWidth * kSize, kLine) + (aligned ? 0 : 1)};
+}
+
 template <typename T>
 void MultiplyBlocks(const Gemm& gemm, const Panels& b, int64_t row_begin, int64_t row_end, int64_t panel_begin,
-                    int64_t panel_end) {
+                    int64_t panel_end, std::span<Fetch> fetches) {
   // A block of A and a stretch of one panel stay in the second-level cache together.
   constexpr int64_t kBlockBytes = 512 * 1024;
   constexpr int64_t kMostDepth = 2048 / sizeof(T);
@@ -175,22 +238,27 @@ void MultiplyBlocks(const Gemm& gemm, const Panels& b, int64_t row_begin, int64_
   if (block_rows * depth * kSize > kBlockBytes) {
     block_rows = RoundUp(DivideUp(block_rows, DivideUp(block_rows * depth * kSize, kBlockBytes)), kTileRows);
   }
+  const bool packs = b.data == nullptr;
   Scratch stretch;
-  if (b.data == nullptr) stretch.Allocate(depth * kWidth * kSize);
-  // Where each stretch is read from, and how far its rows are apart.
-  const char* source = b.data != nullptr ? b.data : static_cast<const char*>(gemm.b.data);
-  const int64_t panel_stride = b.data != nullptr ? b.panel_stride : kWidth * gemm.b.column_stride * kSize;
-  const int64_t row_stride = b.data != nullptr ? b.row_stride : gemm.b.row_stride * kSize;
-
-  const bool streams = b.data != nullptr && row_stride == kWidth * kSize && gemm.k * gemm.n * kSize > kBlockBytes;
-  const int64_t ahead_step = streams ? std::min<int64_t>(64, DivideUp(row_stride * kTileRows, block_rows + 1)) : 0;
+  if (packs) stretch.Allocate(depth * kWidth * kSize);
+  // Where each stretch is read from, and how far its rows and columns are apart.
+  const char* source = packs ? static_cast<const char*>(gemm.b.data) : b.data;
+  const int64_t column_stride = packs ? gemm.b.column_stride * kSize : kSize;
+  const int64_t panel_stride = packs ? kWidth * column_stride : b.panel_stride;
+  const int64_t row_stride = packs ? gemm.b.row_stride * kSize : b.row_stride;
+  const bool streams =
+      fetches.empty() && (packs || (row_stride == kWidth * kSize && gemm.k * gemm.n * kSize > kBlockBytes));
+  Fetch next;
 
   Tile<T> tile;
   tile.a_row_stride = gemm.a.row_stride;
   tile.a_step = gemm.a.column_stride;
   tile.c_stride = gemm.c_stride;
   tile.alpha = static_cast<T>(gemm.alpha);
+  tile.fetches_result = (row_end - row_begin) * gemm.n * kSize > kBlockBytes;
+  tile.packed = nullptr;
   for (int64_t block = row_begin; block < row_end; block += block_rows) {
+    const int64_t rows = std::min(block_rows, row_end - block);
     for (int64_t level = 0; level == 0 || level < gemm.k; level += std::max<int64_t>(depth, 1)) {
       tile.depth = std::min(depth, gemm.k - level);
       const auto* addend = static_cast<const T*>(level == 0 ? gemm.addend : gemm.c);
@@ -202,33 +270,35 @@ void MultiplyBlocks(const Gemm& gemm, const Panels& b, int64_t row_begin, int64_
         const char* start = source + panel * panel_stride + level * row_stride;
         tile.last_lanes = columns - (vectors - 1) * kLanes<T>;
         tile.b_step = vectors * kLanes<T>;
-        if (b.data == nullptr) {
-          PackColumns({start, gemm.b.row_stride, gemm.b.column_stride}, tile.depth, 0, columns, stretch.As<T>());
-          tile.b = stretch.As<T>();
-        } else if (columns == kWidth) {
+        if (columns == kWidth && (!packs || (column_stride == kSize && rows >= 2 * kTileRows))) {
           tile.b = reinterpret_cast<const T*>(start);
           tile.b_step = row_stride / kSize;
+          if (packs) tile.packed = stretch.As<T>();
+        } else if (packs) {
+          PackColumns({start, gemm.b.row_stride, gemm.b.column_stride}, tile.depth, 0, columns, stretch.As<T>());
+          tile.b = stretch.As<T>();
         } else {
           tile.b = reinterpret_cast<const T*>(b.rest) + level * tile.b_step;
         }
-        // While the rows go through this stretch, they fetch the next one of a large packed matrix.
-        const bool wraps = panel + 1 == panel_end;
-        tile.ahead = reinterpret_cast<const char*>(tile.b);
-        tile.ahead_step = ahead_step;
-        if (ahead_step > 0)
-          tile.ahead += wraps ? (panel_begin - panel) * panel_stride + depth * row_stride : panel_stride;
+        // While the rows go through this stretch, they fetch the next one.
+        if (streams) {
+          const int64_t offset =
+              panel + 1 < panel_end ? panel_stride : (panel_begin - panel) * panel_stride + depth * row_stride;
+          next = FetchOf<T>(start + offset, depth, row_stride, column_stride, DivideUp(rows, kTileRows));
+          fetches = {&next, 1};
+        }
         MultiplyRows(tile, vectors, static_cast<const T*>(gemm.a.data) + level * tile.a_step,
-                     static_cast<T*>(gemm.c) + column, addend ? addend + column : nullptr, block,
-                     std::min(row_end, block + block_rows));
+                     static_cast<T*>(gemm.c) + column, addend ? addend + column : nullptr, block, block + rows,
+                     fetches);
       }
     }
   }
 }
 
 void MultiplyPanelsImpl(const Gemm& gemm, const Panels& b, int64_t row_begin, int64_t row_end, int64_t panel_begin,
-                        int64_t panel_end) {
-  if (gemm.type == DType::FP32) return MultiplyBlocks<float>(gemm, b, row_begin, row_end, panel_begin, panel_end);
-  MultiplyBlocks<double>(gemm, b, row_begin, row_end, panel_begin, panel_end);
+                        int64_t panel_end, std::span<Fetch> fetches) {
+  const auto multiply = gemm.type == DType::FP32 ? MultiplyBlocks<float> : MultiplyBlocks<double>;
+  multiply(gemm, b, row_begin, row_end, panel_begin, panel_end, fetches);
 }
 
 void PackImpl(DType type, const Matrix& b, int64_t depth, int64_t column, int64_t columns, void* to) {
@@ -279,8 +349,8 @@ Panels PanelLayout::InPlace(const Matrix& b, void* rest) const {
 }
 
 void MultiplyPanels(const Gemm& gemm, const Panels& b, int64_t row_begin, int64_t row_end, int64_t panel_begin,
-                    int64_t panel_end) {
-  HWY_DYNAMIC_DISPATCH(MultiplyPanelsImpl)(gemm, b, row_begin, row_end, panel_begin, panel_end);
+                    int64_t panel_end, std::span<Fetch> fetches) {
+  HWY_DYNAMIC_DISPATCH(MultiplyPanelsImpl)(gemm, b, row_begin, row_end, panel_begin, panel_end, fetches);
 }
 
 }  // namespace oarlock::cpu

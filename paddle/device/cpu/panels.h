@@ -42,8 +42,17 @@ class PanelLayout {
 
 constexpr int64_t kTileRows = 6;
 
-// Rows [row_begin, row_end) of the product, in the columns of panels [panel_begin, panel_end).
+// Memory that a product's tiles bring into the cache as they work, since their arithmetic leaves the bus idle.
+struct Fetch {
+  const char* from;
+  int64_t step;   // In bytes, for each level of a tile's depth.
+  int64_t pitch;  // From one tile's first address to the next one's.
+  int64_t tiles;
+};
+
+// Rows [row_begin, row_end) of the product, in the columns of panels [panel_begin, panel_end). It uses up the
+// `fetches`; without any, it fetches what it reads itself.
 void MultiplyPanels(const Gemm& gemm, const Panels& b, int64_t row_begin, int64_t row_end, int64_t panel_begin,
-                    int64_t panel_end);
+                    int64_t panel_end, std::span<Fetch> fetches = {});
 
 }  // namespace oarlock::cpu
