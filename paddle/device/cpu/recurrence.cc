@@ -108,6 +108,7 @@ class ForwardSlots : public Slots<T> {
   struct Row {
     HWY_INLINE Vec<T> Sum(int64_t index, int64_t i, int64_t lanes) const {
       const int64_t at = index * size + i;
+      FetchLater(input + at, to_next_gates);
       const Vec<T> given = Load(input + at, lanes);
       return (bias != nullptr ? given + Load(bias + at, lanes) : given) + Load(gates + at);
     }
@@ -115,16 +116,19 @@ class ForwardSlots : public Slots<T> {
     HWY_INLINE Vec<T> Gate(int64_t index, Recurrence::Activation activation, Vec<T> sum, int64_t i,
                            int64_t lanes) const {
       const Vec<T> gate = Activate(activation, sum);
-      if (gates_output != nullptr) Store(gate, gates_output + index * size + i, lanes);
+      if (gates_output == nullptr) return gate;
+      FetchLater(gates_output + index * size + i, to_next_gates);
+      Store(gate, gates_output + index * size + i, lanes);
       return gate;
     }
 
     HWY_INLINE void Emit(Vec<T> state, int64_t i, int64_t lanes) const {
       Store(state, hidden + i);
+      FetchLater(hidden_output + i, to_next_state);
       Store(state, hidden_output + i, lanes);
     }
 
-    int64_t size;
+    int64_t size, to_next_gates, to_next_state;
     const T *input, *bias, *gates;
     T *hidden, *inner, *spare, *hidden_output, *inner_output, *gates_output;
   };
@@ -145,6 +149,8 @@ class ForwardSlots : public Slots<T> {
     const auto describe = [&](int64_t slot) OARLOCK_INLINE {
       const int64_t row = this->places_[slot].row;
       return Row{size_,
+                 this->stride_ * input_width,
+                 this->stride_ * width_,
                  RowOf(r_.input, row, input_width),
                  RowOf(r_.bias, 0, 0),
                  gates_ + slot * gates_pitch_,

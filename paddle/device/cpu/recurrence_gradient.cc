@@ -147,6 +147,7 @@ class BackwardSlots : public Slots<T> {
         return hn::MulAdd(slope, Load(row.bias + (index + LstmGates::kToPeephole) * row.size + i, lanes), to_cell);
       };
       const Vec<T> cell = Load(row.cell + i, lanes);
+      if (row.old_cell != nullptr) FetchLater(row.old_cell + i, row.to_next_state);
       const Vec<T> old = LoadOrZero(row.old_cell, i, lanes);
       const Vec<T> fresh = row.Gate(at.candidate, i, lanes);
       const Vec<T> input = row.Gate(at.input, i, lanes);
@@ -169,17 +170,21 @@ class BackwardSlots : public Slots<T> {
   // One slot at its present row.
   struct Row {
     HWY_INLINE Vec<T> Gate(int64_t index, int64_t i, int64_t lanes) const {
+      FetchLater(gates + index * size + i, to_next_gates);
       return Load(gates + index * size + i, lanes);
     }
     HWY_INLINE Vec<T> GateUpstream(int64_t index, int64_t i, int64_t lanes) const {
       return LoadOrZero(gates_upstream, index * size + i, lanes);
     }
     HWY_INLINE Vec<T> HiddenSlope(int64_t i, int64_t lanes) const {
+      if (hidden_upstream != nullptr) FetchLater(hidden_upstream + i, to_next_state);
       return Settle(Load(hidden + i)) + LoadOrZero(hidden_upstream, i, lanes);
     }
 
     HWY_INLINE Vec<T> KeepPrevious(int64_t i, int64_t lanes) const {
       const Vec<T> old = LoadOrZero(old_hidden, i, lanes);
+      if (old_hidden != nullptr) FetchLater(old_hidden + i, to_next_state);
+      FetchLater(trail.previous + i, to_next_state);
       Store(old, trail.previous + i, lanes);
       return old;
     }
@@ -192,11 +197,12 @@ class BackwardSlots : public Slots<T> {
     // Hands on the gradient of a gate's sum.
     HWY_INLINE void Emit(int64_t index, Vec<T> slope, int64_t i, int64_t lanes) const {
       Store(slope, slopes + index * size + i, lanes);
+      FetchLater(slopes_output + index * size + i, to_next_gates);
       Store(slope, slopes_output + index * size + i, lanes);
       AddToBias(index, slope, i);
     }
 
-    int64_t size, bias_pitch;
+    int64_t size, bias_pitch, to_next_gates, to_next_state;
     const T *bias, *gates, *state, *cell, *old_hidden, *old_cell;
     const T *hidden_upstream, *inner_upstream, *gates_upstream;
     T *hidden, *inner, *spare, *slopes, *slopes_output, *bias_sums;
@@ -227,6 +233,8 @@ class BackwardSlots : public Slots<T> {
       const int64_t old_row = starts ? sequence : row + this->stride_;
       return Row{size_,
                  bias_pitch_,
+                 this->stride_ * input_width,
+                 this->stride_ * width_,
                  RowOf(r_.bias, 0, 0),
                  RowOf(r_.gates, row, input_width),
                  RowOf(r_.steps.hidden, row, width_),

@@ -21,6 +21,12 @@ HWY_INLINE V Activate(Recurrence::Activation activation, V x) {
   return activation == Recurrence::kRelu ? Apply<Code::kMax>(x, hn::Zero(hn::DFromV<V>())) : x;
 }
 
+// The rows in flight lie in more places than the processor follows, so each step fetches what the next one will touch.
+template <typename T>
+HWY_INLINE void FetchLater(const T* element, int64_t distance) {
+  __builtin_prefetch(element + distance, 0, 2);
+}
+
 // One thread's sequences in flight.
 template <typename T>
 class Slots {
