@@ -9,6 +9,7 @@
 #include "paddle/device/chain.h"
 #include "paddle/device/cpu/cpu_device.h"
 #include "paddle/device/cpu/scratch.h"
+#include "paddle/device/cpu/thin_products.h"
 #include "paddle/device/threads.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -22,7 +23,11 @@ namespace oarlock::cpu::HWY_NAMESPACE {
 
 // Sets `to` to exp(from - top), and returns `top`: the greatest element, if that is not -infinity.
 double Exponentiate(const double* from, int64_t count, double* to) {
-  const double top = std::max(*std::max_element(from, from + count), std::numeric_limits<double>::lowest());
+  Vec<double> tops = Splat(std::numeric_limits<double>::lowest());
+  ForEachVector<double>(count, [&](int64_t i, int64_t lanes) OARLOCK_INLINE {
+    tops = hn::Max(tops, FirstLanes(Load(from + i, lanes), lanes, tops));
+  });
+  const double top = MaxOf(tops);
   ForEachVector<double>(count, [=](int64_t i, int64_t lanes) OARLOCK_INLINE {
     const Vec<double> x = Load(from + i, lanes) - Splat(top);
     Store(hn::IfThenElse(hn::IsNaN(x), x, hn::Exp(Tag<double>(), hn::Max(x, Splat(-2000.0)))), to + i, lanes);
@@ -33,12 +38,27 @@ double Exponentiate(const double* from, int64_t count, double* to) {
 // The transitions by their target: row j has the scores to go from each tag to tag j, and the last row those to end.
 struct Moves {
   explicit Moves(const Tensor& transition)
-      : tags(transition.dims()[1]), start(tags), scores((tags + 1) * tags), weights(scores.size()), tops(tags + 1) {
+      : tags(transition.dims()[1]),
+        start(tags),
+        scores((tags + 1) * tags),
+        weights(scores.size()),
+        tops(tags + 1),
+        by_source(tags * tags) {
+    std::vector<double> given(transition.numel());
+    Convert(transition.raw(), transition.type(), given.data(), DType::FP64, transition.numel());
     for (int64_t i = 0; i < tags; ++i) {
-      start[i] = ElementAs<double>(transition, i);
-      for (int64_t j = 0; j <= tags; ++j) scores[j * tags + i] = ElementAs<double>(transition, Position(i, j));
+      start[i] = given[i];
+      for (int64_t j = 0; j <= tags; ++j) scores[j * tags + i] = given[Position(i, j)];
     }
     for (int64_t j = 0; j <= tags; ++j) tops[j] = Exponentiate(&scores[j * tags], tags, &weights[j * tags]);
+    for (int64_t i = 0; i < tags; ++i) {
+      for (int64_t j = 0; j < tags; ++j) by_source[i * tags + j] = weights[j * tags + i];
+    }
+  }
+
+  // Sets `to` to the row times the first `tags` rows of the matrix.
+  void Multiply(const double* row, const std::vector<double>& matrix, double* to) const {
+    MultiplyRow({DType::FP64, 1, tags, tags, {row, tags}, {matrix.data(), tags}, to, tags});
   }
 
   // In the transition tensor.
@@ -46,6 +66,7 @@ struct Moves {
 
   int64_t tags;
   std::vector<double> start, scores, weights, tops;
+  std::vector<double> by_source;  // The transpose of the weights between tags.
 };
 
 // The paths through one sequence, which has at least one row.
@@ -86,13 +107,17 @@ class Paths {
     double* shares = terms_ + tags_;
     double* later = shares + tags_;
     for (int64_t row = rows_ - 1; row >= 0; --row, std::swap(shares, later)) {
-      std::fill_n(shares, tags_, 0);
-      if (row + 1 == rows_) Spread(row, tags_, upstream, shares, moves);
-      for (int64_t j = 0; j < tags_ && row + 1 < rows_; ++j) Spread(row, j, later[j], shares, moves);
+      if (row + 1 == rows_) {
+        std::fill_n(shares, tags_, 0);
+        Spread(row, tags_, upstream, shares, moves);
+      } else {
+        SpreadAll(row, later, shares, moves);
+      }
       std::copy_n(shares, tags_, emission + row * tags_);
       emission[row * tags_ + labels_[row]] = static_cast<T>(shares[labels_[row]] - upstream);
       moves[NextLabel(row) * tags_ + labels_[row]] -= upstream;
     }
+    AddMoves(moves);
     double* starts = moves + (tags_ + 1) * tags_;
     for (int64_t j = 0; j < tags_; ++j) starts[j] += later[j];
     starts[labels_[0]] -= upstream;
@@ -116,13 +141,10 @@ class Paths {
     double* own = weights_ + row * tags_;
     const double top = Exponentiate(scores_ + row * tags_, tags_, own);
     double* sums = &SumFor(row, first);
-    for (int64_t j = 0; j < count; ++j) {
-      const double* move = &moves_.weights[(first + j) * tags_];
-      Vec<double> parts = Splat(0.0);
-      ForEachVector<double>(tags_, [&](int64_t i, int64_t lanes) OARLOCK_INLINE {
-        parts = hn::MulAdd(Load(own + i, lanes), Load(move + i, lanes), parts);
-      });
-      sums[j] = SumOf(parts);
+    if (first == 0) {
+      moves_.Multiply(own, moves_.by_source, sums);
+    } else {
+      *sums = std::inner_product(own, own + tags_, &moves_.weights[first * tags_], 0.0);
     }
     const double* tops = &moves_.tops[first];
     ForEachVector<double>(count, [=](int64_t j, int64_t lanes) OARLOCK_INLINE {
@@ -151,6 +173,42 @@ class Paths {
     });
   }
 
+  // Spread for every tag as the target. It sets the shares, and leaves each target's factor for AddMoves.
+  void SpreadAll(int64_t row, const double* later, double* shares, double* moves) {
+    double* sums = &SumFor(row, 0);
+    double* factors = terms_;
+    bool any_exact = false;
+    ForEachVector<double>(tags_, [&](int64_t j, int64_t lanes) OARLOCK_INLINE {
+      const Vec<double> sum = FirstLanes(Load(sums + j, lanes), lanes, Splat(1.0));
+      const auto usable = hn::Ge(sum, Splat(kLeastSum));
+      any_exact |= !hn::AllTrue(Tag<double>(), usable);
+      Store(hn::IfThenElseZero(usable, Load(later + j, lanes) / sum), factors + j, lanes);
+    });
+    moves_.Multiply(factors, moves_.weights, shares);
+    const double* own = weights_ + row * tags_;
+    ForEachVector<double>(tags_, [&](int64_t i, int64_t lanes) OARLOCK_INLINE {
+      Store(Load(shares + i, lanes) * Load(own + i, lanes), shares + i, lanes);
+    });
+    // The next row's scores are done with.
+    std::copy_n(factors, tags_, scores_ + (row + 1) * tags_);
+    for (int64_t j = 0; any_exact && j < tags_; ++j) {
+      if (!(sums[j] >= kLeastSum)) Spread(row, j, later[j], shares, moves);
+    }
+  }
+
+  // What SpreadAll left out of `moves`, for all rows in one product.
+  void AddMoves(double* moves) const {
+    if (rows_ == 1) return;
+    const Scratch scratch(tags_ * tags_ * int64_t{sizeof(double)});
+    auto* flows = scratch.As<double>();
+    Launch(Cpu(),
+           Gemm{DType::FP64, tags_, rows_ - 1, tags_, {scores_ + tags_, 1, tags_}, {weights_, tags_}, flows, tags_});
+    const double* weights = moves_.weights.data();
+    ForEachVector<double>(tags_ * tags_, [=](int64_t i, int64_t lanes) OARLOCK_INLINE {
+      Store(hn::MulAdd(Load(flows + i, lanes), Load(weights + i, lanes), Load(moves + i, lanes)), moves + i, lanes);
+    });
+  }
+
   const Moves& moves_;
   const int64_t tags_;
   const T* const emission_;
@@ -170,7 +228,7 @@ void SumPaths(const CrfLoss& crf) {
   const Moves moves(*crf.transition);
   const int64_t tags = moves.tags;
   const int64_t count = std::ssize(crf.sequences);
-  const int threads = ThreadsFor(crf.emission->numel() * (20 + tags / 2), count);
+  const int threads = ThreadsFor(crf.emission->numel() * (20 + tags / 4), count);
   std::vector<std::vector<double>> sums(threads);
   OnThreads(threads, [&](int thread) {
     if (crf.loss == nullptr) sums[thread].resize(crf.transition->numel());
