@@ -5,6 +5,7 @@
 #include "paddle/ops/losses.h"
 #include "paddle/program/binder.h"
 #include "paddle/program/generation.h"
+#include "paddle/program/weighted_labels.h"
 
 namespace oarlock {
 namespace {
@@ -106,7 +107,7 @@ class LabelCostOp final : public Labelled {
   Output out_ = Out("Out");
 };
 
-class LabelResidualOp final : public Labelled {
+class LabelResidualOp final : public Labelled, public WeightedLabels {
  public:
   explicit LabelResidualOp(Binder& binder) : Labelled(binder) { DeclareLabelAttrs(); }
 
@@ -118,8 +119,11 @@ class LabelResidualOp final : public Labelled {
     c.ShapeLike(out_, c[like_]).set_type(c[weights_].type());
   }
 
-  void Compute(Context& c) const override {
-    c.device().Run(LabelResidual{HardLabels(c, c[out_].dims()), &c[weights_], c.IfGiven(base_), &c[out_]});
+  void Compute(Context& c) const override { c.device().Run(ResidualIn(c)); }
+
+  bool IsOneHot() const override { return !base_; }
+  LabelResidual ResidualIn(const Context& c) const override {
+    return {HardLabels(c, c[out_].dims()), &c[weights_], c.IfGiven(base_), &c[out_]};
   }
 
   void Gradient(Backward& b) const override {
@@ -140,7 +144,7 @@ class LabelResidualOp final : public Labelled {
   Input weights_ = In("X", kReals);
   Input like_ = ShapeIn("Like");
   Input base_ = In("Base", kReals, kOptional);
-  Output out_ = Out("Out");
+  Output out_ = InPlace("Out", base_);
 };
 
 class SoftmaxCrossEntropy : public Labelled {
@@ -174,13 +178,13 @@ class SoftmaxCrossEntropy : public Labelled {
     Temporary peaks(c, loss.type(), loss.dims());
     Temporary log_totals(c, loss.type(), loss.dims());
     const Softmax softmax{&logits, Segments::Even(labels.outer, labels.classes), labels.inner, &c[softmax_]};
+    // The softmax may overwrite the logits. An ignored label counts as one whose logit is +inf, which costs nothing.
+    if (!soft_) c.device().Run(LabelCost{labels, &logits, &loss, -kInfinity});
     c.device().Run(SoftmaxWithTotals{softmax, &peaks, &log_totals});
     if (soft_) {
       return ReduceExpression(c, soft_term_, {{&logits}, {&peaks}, {&log_totals}, {&c[label_]}},
                               1U << Axis(logits.dims()), loss);
     }
-    // An ignored label counts as one whose logit is +inf, which costs nothing.
-    c.device().Run(LabelCost{labels, &logits, &loss, -kInfinity});
     c.Apply(hard_loss_, {{&loss}, {&peaks}, {&log_totals}}, {&loss});
   }
 
@@ -206,9 +210,9 @@ class SoftmaxCrossEntropy : public Labelled {
   static constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
   Input logits_ = In("Logits", kReals);
-  Output softmax_ = Out("Softmax");
-  Output loss_ = Out("Loss");
   bool soft_ = Attr("soft_label", false);
+  Output softmax_ = InPlace("Softmax", soft_ ? Input() : logits_);
+  Output loss_ = Out("Loss");
   bool normalized_;  // The logits are probabilities already.
   Expression copy_ = Term::Input(0);
   Expression hard_loss_ =

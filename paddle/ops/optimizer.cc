@@ -5,6 +5,7 @@
 #include "paddle/ops/reduce.h"
 #include "paddle/ops/sparse.h"
 #include "paddle/program/generation.h"
+#include "paddle/program/mapping.h"
 #include "paddle/program/row_gradients.h"
 
 namespace oarlock {
@@ -18,7 +19,7 @@ void CopyRowsTo(const Context& c, const Tensor& from, const std::vector<int64_t>
   copier.Flush();
 }
 
-class Update final : public Op, public ReadsRows {
+class Update final : public Op, public Mapping, public ReadsRows {
  public:
   using Rule = void (*)(Update&);
 
@@ -85,11 +86,15 @@ class Update final : public Op, public ReadsRows {
     }
   }
 
-  void Compute(Context& c) const override {
+  void Compute(Context& c) const override { ComputeBy(c, {}); }
+
+  Input MappedInput() const override { return squares_.empty() ? grad_ : Input(); }
+
+  void ComputeBy(Context& c, const MapRunner& run) const override {
     std::vector<Map::Input> operands(inputs().size() + 1 + squares_.size());
     for (int i = 1; i < std::ssize(inputs()); ++i) operands[i] = {&c[Input{i, 1}]};
     if (c.Var(grad_).IsType<Tensor>()) {
-      StepAll(c, c[grad_], operands);
+      StepAll(c, c[grad_], operands, run);
     } else if (const auto& rows = c.Var(grad_).Get<SelectedRows>(); change_) {
       AddChanges(c, rows, *change_, operands);
     } else if (skips_other_rows_ || HasFewRows(c, rows)) {
@@ -132,7 +137,8 @@ class Update final : public Op, public ReadsRows {
     if (!outputs.empty()) c.device().Run(Map{&expression, outputs[0]->type(), operands, outputs});
   }
 
-  void StepAll(const Context& c, const Tensor& gradient, std::vector<Map::Input>& operands) const {
+  void StepAll(const Context& c, const Tensor& gradient, std::vector<Map::Input>& operands,
+               const MapRunner& run = {}) const {
     const std::vector<Tensor*> outputs = Outputs(c, 0);
     const Tensor& parameter = *outputs[0];
     operands[grad_.first] = {&gradient};
@@ -149,7 +155,7 @@ class Update final : public Op, public ReadsRows {
       ReduceAxes(c, Reduction::kSum, squares, AllAxes(squares.dims().size()), total);
       operands[inputs().size() + 1 + i] = {&total};
     }
-    Run(c, step_, operands, outputs);
+    run ? run(Map{&step_, parameter.type(), operands, outputs}) : Run(c, step_, operands, outputs);
   }
 
   void AddChanges(const Context& c, const SelectedRows& gradient, const Expression& change,

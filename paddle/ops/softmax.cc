@@ -43,7 +43,7 @@ class SoftmaxOp : public Op, public AxisSoftmax {
   }
 
   Input x_ = In("X", kReals);
-  Output out_ = Out("Out");
+  Output out_ = InPlace("Out", x_);
 
  private:
   int axis_ = Attr("axis", -1);

@@ -106,7 +106,8 @@ bool ChainStep::Shape(Frame& frame, State& state) const {
   return fused;
 }
 
-void ChainStep::Launch(Frame& frame) const {
+template <typename Runner>
+void ChainStep::LaunchBy(Frame& frame, const Runner& run) const {
   if (computed_.empty()) return;
   const auto& state = frame.StateOf<State>(state_);
   SmallList<Map::Input, kUsual> inputs(operands_.size());
@@ -115,16 +116,28 @@ void ChainStep::Launch(Frame& frame) const {
   }
   SmallList<Tensor*, kUsual> outputs(computed_.size());
   for (size_t i = 0; i < computed_.size(); ++i) outputs[i] = frame[computed_[i]].GetMutable<Tensor>();
-  frame.resources.device->Run(Map{&expression_, outputs[0]->type(), inputs, outputs});
+  run(Map{&expression_, outputs[0]->type(), inputs, outputs});
 }
 
-bool ChainStep::Rehearse(Frame& frame) const {
+void ChainStep::Launch(Frame& frame) const {
+  LaunchBy(frame, [&](const Map& map) { frame.resources.device->Run(map); });
+}
+
+bool ChainStep::Prepare(Frame& frame) const {
   if (!frame.inspect && Shape(frame, frame.StateOf<State>(state_))) {
     for (const ValueId value : computed_) frame.resources.arena->Allocate(*frame[value].GetMutable<Tensor>());
-    Launch(frame);
     return true;
   }
   for (const ValueId value : results_) frame.Release(value);
+  return false;
+}
+
+bool ChainStep::RunBy(Frame& frame, const MapRunner& run) const {
+  return Prepare(frame) && (LaunchBy(frame, run), true);
+}
+
+bool ChainStep::Rehearse(Frame& frame) const {
+  if (Prepare(frame)) return Launch(frame), true;
   for (const auto& member : members_) member->Run(frame);
   for (const ValueId value : inner_) frame.Release(value);
   return false;

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "paddle/plan/op_step.h"
+#include "paddle/program/mapping.h"
 #include "paddle/program/op_kinds.h"
 
 namespace oarlock {
@@ -19,6 +20,9 @@ class ChainStep final : public Step {
   void Run(Frame& frame) const override { Rehearse(frame); }
   bool Rehearse(Frame& frame) const override;
   void Launch(Frame& frame) const override;
+
+  // Runs, but hands its Map to `run`. False, with nothing done, if the members would have to run one by one.
+  bool RunBy(Frame& frame, const MapRunner& run) const;
 
   // The results that the step releases itself.
   const std::vector<ValueId>& inner() const { return inner_; }
@@ -39,6 +43,10 @@ class ChainStep final : public Step {
   bool ShapeByModels(const Frame& frame) const;
   bool InferMembers(Frame& frame, State& state) const;
   bool Shape(Frame& frame, State& state) const;
+  // Shapes and allocates the results, or leaves none.
+  bool Prepare(Frame& frame) const;
+  template <typename Runner>
+  void LaunchBy(Frame& frame, const Runner& run) const;
 
   std::vector<std::unique_ptr<OpStep>> members_;
   size_t state_;

@@ -24,6 +24,11 @@ std::string Heading(const Graph& graph, const Node& node) {
     case Node::kAssembledProduct: return "product of parts";
     case Node::kWeightedSum: return "weighted sum";
     case Node::kDeferredProduct: return "deferred product";
+    case Node::kHoisted: return Join({"once, if ", node.op->type(), "(", Names(graph, node.inputs), ") runs"});
+    case Node::kFolded: return "kept between runs";
+    case Node::kLabelSlope: return "slope at the labels";
+    case Node::kProductAhead: return Join({"product ahead, over ", Names(graph, {node.source})});
+    case Node::kEpilogue: return Join({"epilogue of ", Names(graph, {node.source})});
     case Node::kOp:
     case Node::kControlFlow: break;
   }

@@ -7,12 +7,17 @@
 #include "paddle/plan/attention_step.h"
 #include "paddle/plan/chain_step.h"
 #include "paddle/plan/deferred_product_step.h"
+#include "paddle/plan/epilogue_step.h"
+#include "paddle/plan/folded_step.h"
+#include "paddle/plan/hoisted_step.h"
 #include "paddle/plan/images/network_step.h"
+#include "paddle/plan/label_slope_step.h"
 #include "paddle/plan/loop_step.h"
 #include "paddle/plan/loops_side_by_side_step.h"
 #include "paddle/plan/op_step.h"
 #include "paddle/plan/partial_product_step.h"
 #include "paddle/plan/passes/passes.h"
+#include "paddle/plan/product_ahead_step.h"
 #include "paddle/plan/product_step.h"
 #include "paddle/plan/side_by_side_step.h"
 #include "paddle/plan/weighted_sum_step.h"
@@ -20,6 +25,13 @@
 
 namespace oarlock {
 namespace {
+
+int Reads(const Node& node, ValueId value, Uses uses) {
+  int reads = 0;
+  ForEachUse(
+      node, [&](ValueId each) { reads += each == value ? 1 : 0; }, uses);
+  return reads;
+}
 
 // Turns nodes into steps, and works out where each value dies.
 class Lowering {
@@ -83,7 +95,7 @@ class Lowering {
       const int output = elementwise ? 0 : node.op->inputs()[i].donates;
       const ValueId from = node.inputs[i];
       if (output < 0 || !std::ranges::binary_search(spent, from)) continue;
-      if (!elementwise && std::ranges::count(node.inputs, from) > 1) continue;
+      if (!elementwise && Reads(node, from, kElementsOnly) > 1) continue;
       const Value& source = graph_.values[from];
       const bool replaced = source.persistable && source.name == graph_.values[node.outputs[output]].name;
       donations.push_back({from, node.outputs[output], !elementwise && source.unwritten && replaced});
@@ -117,7 +129,8 @@ class Lowering {
 
   std::unique_ptr<KernelStep> MakeKernelStep(const Node& node) {
     if (node.kind == Node::kOp && !IsPlainProduct(node)) return MakeOpStep(node);
-    return MakeProductStep(node);
+    if (node.pending == kNoValue) return MakeProductStep(node);
+    return std::make_unique<WaitingProductStep>(node, MakeProductStep(node), epilogue_states_.at(node.pending));
   }
 
   std::vector<std::unique_ptr<OpStep>> MakeOpSteps(const Node& group) {
@@ -139,6 +152,47 @@ class Lowering {
       std::erase(spent, value);
     }
     return step;
+  }
+
+  std::unique_ptr<Step> MakeEpilogueStep(const Node& node, const std::vector<ValueId>& dying,
+                                         const std::vector<ValueId>& spent) {
+    const Node& work = node.body[0];
+    const auto make_chain = [&](const Node& group) {
+      return std::make_unique<ChainStep>(MakeOpSteps(group), state_count_++, Outside(spent), Outside(dying));
+    };
+    const bool chained = work.kind == Node::kChain;
+    const bool mapping = dynamic_cast<const Mapping*>(work.op.get()) != nullptr;
+    std::unique_ptr<Step> plain = chained ? std::unique_ptr<Step>(make_chain(work)) : MakeOpStep(work, dying, spent);
+    std::unique_ptr<ChainStep> chain = mapping ? nullptr : make_chain(chained ? work : node);
+    epilogue_states_[node.pending] = state_count_;
+    return std::make_unique<EpilogueStep>(node, std::move(plain), std::move(chain), state_count_++);
+  }
+
+  // For a node whose body is steps of their own.
+  std::unique_ptr<Step> MakeGroupStep(const Node& node, const std::vector<ValueId>& dying) {
+    std::vector<ValueId> results;
+    ForEachResult(node, [&](ValueId value) { results.push_back(value); });
+    std::erase_if(results, std::not_fn(Outside(dying)));
+    Steps body = Lower(node.body, {}, results);
+    if (node.kind == Node::kHoisted) return std::make_unique<HoistedStep>(MakeOpStep(node), std::move(body));
+    return std::make_unique<FoldedStep>(node, std::move(body), std::move(results), state_count_++);
+  }
+
+  // For a product after the ops, if any, that put its left operand together.
+  std::unique_ptr<Step> MakeAssembledStep(const Node& node) {
+    if (node.body.size() == 1) return MakeProductStep(node.body[0]);
+    std::vector<std::unique_ptr<OpStep>> assembly;
+    for (size_t i = 0; i + 1 < node.body.size(); ++i) assembly.push_back(MakeOpStep(node.body[i]));
+    std::unique_ptr<ProductStep> product = MakeProductStep(node.body.back());
+    return std::make_unique<AssembledProductStep>(std::move(assembly), std::move(product), state_count_++);
+  }
+
+  std::unique_ptr<Step> MakeProductAheadStep(const Node& node) {
+    std::unique_ptr<OpStep> junction = node.body.size() > 1 ? MakeOpStep(node.body[0]) : nullptr;
+    std::unique_ptr<ProductStep> product = MakeProductStep(node.body.back());
+    std::unique_ptr<Step> plain = MakeAssembledStep(node);
+    return std::make_unique<ProductAheadStep>(node, std::move(junction), std::move(product), std::move(plain),
+                                              state_count_++);
   }
 
   // `whole` is the node at which the `dying` values die: the loop, or a group of loops.
@@ -190,11 +244,14 @@ class Lowering {
     if (node.kind == Node::kWeightedSum) {
       return std::make_unique<WeightedSumStep>(MakeOpStep(node.body[0]), MakeOpStep(node.body[1]), state_count_++);
     }
-    if (node.kind == Node::kAssembledProduct) {
-      std::vector<std::unique_ptr<OpStep>> assembly;
-      for (size_t i = 0; i + 1 < node.body.size(); ++i) assembly.push_back(MakeOpStep(node.body[i]));
-      return std::make_unique<AssembledProductStep>(std::move(assembly), MakeProductStep(node.body.back()),
-                                                    state_count_++);
+    if (node.kind == Node::kAssembledProduct) return MakeAssembledStep(node);
+    if (node.kind == Node::kProductAhead) return MakeProductAheadStep(node);
+    if (node.kind == Node::kEpilogue) return MakeEpilogueStep(node, dying, spent);
+    if (node.kind == Node::kHoisted || node.kind == Node::kFolded) return MakeGroupStep(node, dying);
+    if (node.kind == Node::kLabelSlope) {
+      std::vector<std::unique_ptr<OpStep>> members = MakeOpSteps(node);
+      members.back() = MakeOpStep(node.body.back(), dying, spent);
+      return std::make_unique<LabelSlopeStep>(std::move(members));
     }
     if (node.kind != Node::kSideBySide) return MakeKernelStep(node);
     std::vector<std::unique_ptr<KernelStep>> parts;
@@ -211,6 +268,7 @@ class Lowering {
   std::vector<bool> varies_;  // Whether each value belongs to a turn of some loop.
   int depth_ = 0;
   std::vector<const Replay*> replays_;  // Of the outermost loop that is being lowered, and those inside it.
+  std::unordered_map<ValueId, size_t> epilogue_states_;  // By pending value.
   size_t memo_count_ = 0;
   size_t state_count_ = 0;
 };

@@ -70,6 +70,12 @@ const Gemm& ProductStep::Bind(Frame& frame) const {
   return gemm;
 }
 
+TensorArray ProductStep::Operands(const Frame& frame) const {
+  TensorArray operands{frame[inputs_[0]].Get<Tensor>(), frame[inputs_[1]].Get<Tensor>()};
+  if (sum_) operands.push_back(frame[inputs_.back()].Get<Tensor>());
+  return operands;
+}
+
 void ProductStep::Launch(Frame& frame) const {
   if (frame.StateOf<State>(state_).joined) return frame.resources.device->Run(Bind(frame));
   product_->Launch(frame);

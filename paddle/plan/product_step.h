@@ -19,6 +19,8 @@ class ProductStep final : public KernelStep {
 
   // The GEMM that Launch would run, after Prepare has returned true.
   const Gemm& Bind(Frame& frame) const;
+  // The tensors whose elements that GEMM reads.
+  TensorArray Operands(const Frame& frame) const;
   const Tensor& result(const Frame& frame) const { return frame[results_.back()].Get<Tensor>(); }
 
  private:

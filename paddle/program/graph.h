@@ -45,10 +45,15 @@ struct Node {
     kDeferredProduct,   // `body` is a Product, then the addition of it to a total that the loop around it carries.
     kImageNetwork,      // `body` is convolutions and the ops between them.
     kAttention,         // `body` is two Products, the softmax between them, and the ops that arrange their operands.
+    kHoisted,           // `body` runs if the loop whose op this has would have a first turn, given these inputs.
+    kFolded,            // `body` reads nothing but fixed weights.
+    kLabelSlope,        // `body` is the four ops that give a softmax's gradient from one-hot rows.
+    kProductAhead,      // `body` is a Junction or nothing, then a product. `part` is an entry of the array `source`.
+    kEpilogue,          // `body` is the one node that reads `source`, which a product with the same `pending` makes.
   };
 
   Kind kind = kOp;
-  std::shared_ptr<const Op> op;  // For the first two kinds.
+  std::shared_ptr<const Op> op;  // For the first two kinds, and kHoisted.
   const OpDesc* desc = nullptr;  // Valid only while the program is.
   std::vector<ValueId> inputs;   // One for each operand. Only an updated output's previous value can be kNoValue.
   std::vector<ValueId> outputs;
@@ -56,9 +61,9 @@ struct Node {
   std::vector<Carried> carried;
   std::vector<ValueId> constants;  // Of an image network: the inputs that seldom change from run to run.
   bool replays = false;            // A loop that may skip its shape functions while shapes repeat.
-  // For a deferred product: where its factors wait, and the total as the loop leaves it.
-  ValueId pending = kNoValue;
-  ValueId total = kNoValue;
+  ValueId pending = kNoValue;      // Where a product's factors or results wait.
+  ValueId total = kNoValue;        // Of a deferred product, as the loop leaves it.
+  ValueId source = kNoValue, part = kNoValue;
 };
 
 enum Uses : bool { kElementsOnly, kShapesToo };

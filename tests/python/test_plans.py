@@ -8,31 +8,10 @@ import pytest
 
 from paddle import fluid
 from paddle.fluid import layers
+from plan_support import check_against_plain, final_plan, number
 from support import close, flags, start, stored, weight
 
 RANDOM = np.random.RandomState(0)
-
-
-def check_against_plain(fetches, *feeds):
-    """Some choices rest on the run before, so each feed is run several times."""
-    executor = start()
-    with flags(optimize_plans=False, paddle_num_threads=1):
-        expected = [executor.run(feed=feed, fetch_list=fetches) for feed in feeds]
-    with flags(paddle_num_threads=2):
-        for feed, wanted in list(zip(feeds, expected)) * 3:
-            for got, want in zip(executor.run(feed=feed, fetch_list=fetches), wanted):
-                close(got, want, 1e-10)
-
-
-def final_plan(capfd, fetches, feed):
-    executor = start()
-    with flags(print_plans=True):
-        executor.run(feed=feed, fetch_list=fetches)
-    return capfd.readouterr().err.split("plan after")[-1]
-
-
-def number(value):
-    return layers.fill_constant([1], "int64", value)
 
 
 def both_directions():
@@ -68,8 +47,9 @@ def test_a_product_of_joined_and_repeated_parts(capfd, joined, size, bias):
         }
         for lengths in [[20, 0, 13], [1, 1], [40], [0]]
     ]
-    assert final_plan(capfd, fetches, feeds[0]).count("product of parts") == 2
-    check_against_plain(fetches, *feeds)
+    with flags(skip_passes="shared_work"):
+        assert final_plan(capfd, fetches, feeds[0]).count("product of parts") == 2
+        check_against_plain(fetches, *feeds)
 
 
 @pytest.mark.parametrize("weights", [(3, 5, 1), (3, 5), (3, 1, 1), (1, 5, 1), (5, 1), (15,), (3, 5, 15), (1,)])
@@ -79,8 +59,9 @@ def test_a_weighted_sum_along_each_axis(capfd, weights):
     pairs = [(x, w), (w, x)]
     sums = [layers.reduce_sum(layers.elementwise_mul(*pair, axis), dim) for pair in pairs for dim in (0, 1, 2, [0, 1])]
     feed = {"x": RANDOM.randn(3, 5, 15), "w": RANDOM.randn(*weights)}
-    assert final_plan(capfd, sums, feed).count("weighted sum") == 8
-    check_against_plain(sums, feed)
+    with flags(skip_passes="shared_work"):
+        assert final_plan(capfd, sums, feed).count("weighted sum") == 8
+        check_against_plain(sums, feed)
 
 
 def test_a_weighted_sum_of_each_sequence(capfd):
@@ -93,8 +74,9 @@ def test_a_weighted_sum_of_each_sequence(capfd):
         }
         for lengths in [[4, 0, 13], [1], [0, 0], [9000, 20000]]
     ]
-    assert final_plan(capfd, sums, feeds[0]).count("weighted sum") == 1
-    check_against_plain(sums, *feeds)
+    with flags(skip_passes="shared_work"):
+        assert final_plan(capfd, sums, feeds[0]).count("weighted sum") == 1
+        check_against_plain(sums, *feeds)
 
 
 def two_counted_loops():

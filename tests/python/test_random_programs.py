@@ -12,23 +12,30 @@ import pytest
 
 from paddle import fluid
 from paddle.fluid import layers
-from support import check_gradients, close, flags, sequences, start
+from support import check_gradients, close, flags, parameter, sequences, start
 
 SEEDS = range(int(os.environ.get("OARLOCK_RANDOM_PROGRAMS", 150)))
+WIDE = 192  # Some passes leave smaller products alone.
 PASSES = [
     "copies",
     "constants",
+    "shared_work",
+    "invariants",
     "row_gradients",
     "image_networks",
     "attention",
+    "label_slopes",
     "deferred_products",
     "partial_products",
     "product_sums",
     "assembled_products",
+    "products_ahead",
     "elementwise_chains",
     "weighted_sums",
+    "folding",
     "independent_work",
     "independent_loops",
+    "epilogues",
     "replays",
 ]
 
@@ -42,7 +49,7 @@ class Generator:
         lengths = [self.random.randrange(4) for _ in range(self.random.randint(1, 3))]
         self.feed = {
             "x": numbers.uniform(-1, 1, (len(lengths), width)).astype(dtype),
-            "w": numbers.uniform(-1, 1, (width, width)).astype(dtype),
+            "w": numbers.uniform(-1, 1, (width, width)).astype(dtype) * (3 / width) ** 0.5,
             "b": numbers.uniform(-1, 1, width).astype(dtype),
             "words": sequences(numbers.uniform(-1, 1, (sum(lengths), width)).astype(dtype), lengths),
         }
@@ -51,6 +58,8 @@ class Generator:
         for variable in self.inputs.values():
             variable.stop_gradient = False
         self.tall = layers.concat([self.inputs["w"], self.inputs["w"] * 0.5])
+        self.fixed = parameter("fixed", self.feed["w"].T)
+        self.labels = layers.fill_constant_batch_size_like(self.inputs["x"], [-1, 1], "int64", seed % width)
         pool = [self.inputs["x"], layers.cos(self.inputs["x"])]
         self.array = layers.array_write(pool[1], self.number(0))
         self.statements(pool, depth=0, count=6)
@@ -73,6 +82,9 @@ class Generator:
                 lambda: layers.tanh(layers.mul(layers.concat([a, layers.ones_like(b)], 1), self.tall)),
                 lambda: layers.sigmoid(a * b - layers.reduce_mean(a)),
                 lambda: layers.softmax(a) * b,
+                lambda: layers.sin(b * layers.cross_entropy(layers.softmax(a), self.labels)),
+                lambda: layers.tanh(layers.mul(a, layers.sin(self.fixed))),
+                lambda: layers.tanh(layers.mul(a, layers.sin(layers.matmul(a, b, True) * self.inputs["w"]))),
                 lambda: (a + b) * 0.5,
                 lambda: layers.assign(a),
                 self.read_array,
@@ -125,7 +137,14 @@ class Generator:
         with rnn.block():
             word = rnn.step_input(self.inputs["words"])
             state, static = rnn.memory(init=self.random.choice(pool)), rnn.static_input(self.random.choice(pool))
-            rnn.update_memory(state, new := layers.tanh(layers.mul(state, self.inputs["w"]) + word * static))
+            sums = self.random.choice(
+                [
+                    lambda: layers.mul(state, self.inputs["w"]) + word * static,
+                    lambda: layers.mul(layers.concat([word, state], 1), self.tall) + self.inputs["b"],
+                    lambda: layers.mul(word, self.inputs["w"]) * static + state,
+                ]
+            )()
+            rnn.update_memory(state, new := layers.tanh(sums))
             rnn.output(new)
         pool.append(layers.sequence_pool(rnn(), self.random.choice(["average", "last"])))
 
@@ -136,22 +155,43 @@ def test_gradients_equal_finite_differences(seed):
     check_gradients(program.loss, list(program.inputs.values()), program.feed)
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-def test_all_passes_each_alone_and_all_but_each_equal_the_plain_plan(seed):
-    program = Generator(seed)
+def results_and_gradients(program):
     gradients = fluid.gradients(program.loss, list(program.inputs.values()))
-    fetches = program.results + [each for each in gradients if each is not None]
+    return program.results + [each for each in gradients if each is not None]
+
+
+@pytest.mark.parametrize("seed, width", [(seed, 3) for seed in SEEDS] + [(seed, WIDE) for seed in SEEDS[::6]])
+def test_all_passes_each_alone_and_all_but_each_equal_the_plain_plan(seed, width):
+    program = Generator(seed, width=width)
+    # Some values can be spared only if no gradient needs them.
+    fetches = results_and_gradients(program) if seed % 12 else program.results
     executor = start()
 
-    def run(**settings):
+    def run(times, **settings):
         with flags(**settings):
-            return executor.run(feed=program.feed, fetch_list=fetches)
+            return [executor.run(feed=program.feed, fetch_list=fetches) for _ in range(times)][-1]
 
-    plain = run(optimize_plans=False)
+    plain = run(1, optimize_plans=False)
     one = PASSES[seed % len(PASSES)]
     for skipped in ([], [one], [other for other in PASSES if other != one]):
-        for got, want in zip(run(skip_passes=",".join(skipped)), plain):
-            close(got, want, 1e-10)
+        # The third run is the first to use what others have kept.
+        for got, want in zip(run(3, skip_passes=",".join(skipped)), plain):
+            close(got, want, 1e-10 if width == 3 else 1e-7)
+
+
+def test_the_passes_change_these_programs(capfd):
+    idle = set(PASSES)
+    for seed in range(0, 72, 6):
+        with fluid.program_guard(fluid.Program(), fluid.Program()):
+            program = Generator(seed, width=WIDE)
+            fetches = results_and_gradients(program) if seed % 12 else program.results
+            executor = start()
+            with flags(print_plans=True):
+                executor.run(feed=program.feed, fetch_list=fetches)
+        plans = [each.partition(":") for each in capfd.readouterr().err.split("plan after ")[1:]]
+        idle -= {name for (_, _, before), (name, _, after) in zip(plans, plans[1:]) if before != after}
+    # Each of these has tests of its own.
+    assert idle <= {"row_gradients", "image_networks", "attention", "weighted_sums", "independent_loops"}
 
 
 class Stepper(Generator):
@@ -203,6 +243,7 @@ def test_traced_loops_give_the_same_bits(first, capfd):
             x = program.feed["x"]
             feeds = [{**program.feed, "x": each} for each in (x, -x, x * 0.5, np.vstack([x, x]), x + 0.25)]
             executor = fluid.Executor(fluid.CPUPlace())
+            executor.run(fluid.default_startup_program())
             with flags(skip_passes="replays"):
                 plain = [executor.run(feed=feed, fetch_list=fetches) for feed in feeds]
             with flags(print_plans=True):

@@ -348,6 +348,10 @@ namespace oarlock::cpu {
 
 HWY_EXPORT(MapRange);
 
+void MapPart(const Map& map, int64_t begin, int64_t end) {
+  HWY_DYNAMIC_DISPATCH(MapRange)(map, map.outputs[0]->numel(), begin, end);
+}
+
 void Launch(Cpu /*on*/, const Map& map) {
   constexpr int64_t kShare = 256;  // Threads meet at multiples of this many elements, on cache-line boundaries.
   const int64_t total = map.outputs[0]->numel();

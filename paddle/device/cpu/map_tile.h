@@ -28,6 +28,9 @@ T ConstantAs(double constant) {
   return static_cast<T>(constant);
 }
 
+// Elements [begin, end) of a Map of many, on this thread.
+void MapPart(const Map& map, int64_t begin, int64_t end);
+
 // A Map of one element in integer arithmetic, as loop counters and conditions are.
 void MapOneInteger(const Map& map);
 

@@ -40,9 +40,10 @@ void SoftmaxAlong(const T* from, int64_t count, bool logarithm, T* to, Totals<T>
   top = Splat(MaxOf(top));
   Vec<T> sum = Splat(T{0});
   ForEachVector<T>(count, [&](int64_t i, int64_t lanes) OARLOCK_INLINE {
+    __builtin_prefetch(from + count + i);  // The next row arrives during the arithmetic.
     const Vec<T> power = FlooredExp<T>(Load(from + i, lanes) - top);
     sum = sum + FirstLanes(power, lanes, Splat(T{0}));
-    Store(power, to + i, lanes);
+    if (!logarithm) Store(power, to + i, lanes);
   });
   if (totals.peaks != nullptr) {
     *totals.peaks = hn::GetLane(top);
@@ -68,7 +69,7 @@ void SoftmaxDown(const T* from, int64_t rows, int64_t width, int64_t lanes, bool
   for (int64_t i = 0; i < end; i += width) {
     const Vec<T> power = FlooredExp<T>(Load(from + i, lanes) - top);
     sum = sum + power;
-    Store(power, to + i, lanes);
+    if (!logarithm) Store(power, to + i, lanes);
   }
   if (totals.peaks != nullptr) {
     Store(top, totals.peaks, lanes);

@@ -2,16 +2,12 @@
 
 #include "paddle/plan/attention_step.h"
 #include "paddle/plan/passes/passes.h"
+#include "paddle/plan/passes/rewriting.h"
 #include "paddle/program/attention_parts.h"
 #include "paddle/program/op_kinds.h"
 
 namespace oarlock {
 namespace {
-
-template <typename Part>
-const Part* As(const Node* node) {
-  return node != nullptr ? dynamic_cast<const Part*>(node->op.get()) : nullptr;
-}
 
 bool Scales(const Node* node) { return node != nullptr && ScalingFactor(*node->op).has_value(); }
 
@@ -27,9 +23,10 @@ class Finder {
       for (const ValueId value : node.inputs) readers_[value] = &node;
     }
     for (Node& node : graph.nodes) {
-      if (const auto* softmax = As<AxisSoftmax>(&node); softmax != nullptr && softmax->SoftmaxAxis()) GroupAround(node);
+      if (const auto* softmax = OpAs<AxisSoftmax>(&node); softmax != nullptr && softmax->SoftmaxAxis())
+        GroupAround(node);
     }
-    std::erase_if(graph.nodes, [](const Node& node) { return node.kind == Node::kOp && !node.op; });
+    EraseTaken(graph.nodes);
   }
 
  private:
@@ -42,7 +39,7 @@ class Finder {
   // Adds the scalings that lead to the value, and the transpositions if asked to. Returns the node before them.
   Node* AddArrangers(ValueId value, bool transpositions, std::vector<Node*>& members) const {
     Node* node = Sole(makers_, value);
-    for (; Scales(node) || (transpositions && As<Permutation>(node)); node = Sole(makers_, node->inputs[0])) {
+    for (; Scales(node) || (transpositions && OpAs<Permutation>(node)); node = Sole(makers_, node->inputs[0])) {
       members.push_back(node);
     }
     return node;
@@ -52,13 +49,13 @@ class Finder {
   Node* AddScores(ValueId scores, std::vector<Node*>& members) const {
     std::vector<ValueId> candidates{scores};
     Node* sum = Sole(makers_, scores);
-    if (const auto* elementwise = As<Elementwise>(sum); elementwise && elementwise->expression().IsAddition()) {
+    if (const auto* elementwise = OpAs<Elementwise>(sum); elementwise && elementwise->expression().IsAddition()) {
       members.push_back(sum);
       candidates = sum->inputs;
     }
     for (const size_t count = members.size(); const ValueId value : candidates) {
       members.resize(count);
-      if (Node* product = AddArrangers(value, false, members); As<StackedProduct>(product)) {
+      if (Node* product = AddArrangers(value, false, members); OpAs<StackedProduct>(product)) {
         return members.emplace_back(product);
       }
     }
@@ -72,12 +69,12 @@ class Finder {
     ValueId weights = softmax.outputs[0];
     Node* second = Sole(readers_, weights);
     for (; Scales(second); second = Sole(readers_, weights)) weights = members.emplace_back(second)->outputs[0];
-    const auto* product = As<StackedProduct>(second);
+    const auto* product = OpAs<StackedProduct>(second);
     if (product == nullptr || second->inputs[0] != weights || product->StackedFactors().transpose_x) return;
     members.push_back(second);
     for (const ValueId value : {first->inputs[0], first->inputs[1], second->inputs[1]})
       AddArrangers(value, true, members);
-    if (Node* after = Sole(readers_, second->outputs[0]); As<Permutation>(after)) members.push_back(after);
+    if (Node* after = Sole(readers_, second->outputs[0]); OpAs<Permutation>(after)) members.push_back(after);
     std::ranges::sort(members);
     Node group{.kind = Node::kAttention};
     for (Node* member : members) group.body.push_back(std::exchange(*member, {}));
@@ -90,6 +87,9 @@ class Finder {
 
 }  // namespace
 
-void FuseAttention(Graph& graph) { const Finder done(graph); }
+void FuseAttention(Graph& graph) {
+  const auto is_softmax = [](const Node& node) { return OpAs<AxisSoftmax>(&node) != nullptr; };
+  if (std::ranges::any_of(graph.nodes, is_softmax)) const Finder done(graph);
+}
 
 }  // namespace oarlock

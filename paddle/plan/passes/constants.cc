@@ -1,6 +1,7 @@
 #include <unordered_set>
 
 #include "paddle/plan/passes/passes.h"
+#include "paddle/plan/passes/rewriting.h"
 
 namespace oarlock {
 namespace {
@@ -8,13 +9,12 @@ namespace {
 // Moves the body's small constants to `outside`.
 void Hoist(const Graph& graph, Node& loop, std::vector<Node>& outside) {
   constexpr int64_t kLargest = 1024;  // A branch that does not run should not cost a large fill.
-  std::unordered_set<ValueId> nexts;
-  for (const Carried& carried : loop.carried) nexts.insert(carried.next);
+  const std::unordered_set<ValueId> nexts = NextsOf(loop);
   std::vector<Node> body;
   for (Node& node : loop.body) {
     if (node.kind == Node::kControlFlow) Hoist(graph, node, outside);
-    bool constant = node.kind == Node::kOp && node.inputs.empty() && node.outputs.size() == 1 &&
-                    !node.op->Has(kRandom) && !node.op->Has(kStateful) && !nexts.contains(node.outputs[0]);
+    bool constant = node.kind == Node::kOp && node.inputs.empty() && node.outputs.size() == 1 && IsPure(node) &&
+                    !nexts.contains(node.outputs[0]);
     if (constant) {
       const VarDesc* var = graph.values[node.outputs[0]].var;
       const int64_t count = var != nullptr ? Extent(paddle::framework::make_ddim(var->GetShape())) : kUnknown;

@@ -2,14 +2,14 @@
 #include <unordered_set>
 
 #include "paddle/plan/passes/passes.h"
+#include "paddle/plan/passes/rewriting.h"
 
 namespace oarlock {
 namespace {
 
 class Forwarding {
  public:
-  explicit Forwarding(Graph& graph)
-      : sources_(graph.values.size()), stored_(graph.to_scope.begin(), graph.to_scope.end()) {
+  explicit Forwarding(Graph& graph) : sources_(graph.values.size()), stored_(StoredValues(graph)) {
     std::iota(sources_.begin(), sources_.end(), 0);
     Rewrite(graph.nodes, {});
     for (ValueId& value : graph.fetches) Replace(value);
@@ -25,28 +25,26 @@ class Forwarding {
     std::unordered_set<ValueId> movable;
     for (Node& node : nodes) {
       for (ValueId& value : node.inputs) Replace(value);
-      std::unordered_set<ValueId> nexts;
-      for (const Carried& carried : node.carried) nexts.insert(carried.next);
-      Rewrite(node.body, nexts);
+      Rewrite(node.body, NextsOf(node));
       for (Carried& carried : node.carried) {
         Replace(carried.initial);
         Replace(carried.next);
       }
-      const bool copy = node.op->Has(kCopy) && !stored_.contains(node.outputs[0]);
+      const bool copy = node.op->Has(kCopy) && !stored_[node.outputs[0]];
       if (copy && (!results.contains(node.outputs[0]) || movable.erase(node.inputs[0]) > 0)) {
         sources_[node.outputs[0]] = node.inputs[0];
         node.op = nullptr;
         continue;
       }
       ForEachResult(node, [&](ValueId value) {
-        if (!results.contains(value)) movable.insert(value);
+        if (!results.empty() && !results.contains(value)) movable.insert(value);
       });
     }
     std::erase_if(nodes, [](const Node& node) { return !node.op; });
   }
 
   std::vector<ValueId> sources_;
-  const std::unordered_set<ValueId> stored_;
+  const std::vector<bool> stored_;
 };
 
 }  // namespace

@@ -1,7 +1,8 @@
-#include <unordered_map>
-#include <unordered_set>
+#include <deque>
+#include <utility>
 
 #include "paddle/plan/passes/passes.h"
+#include "paddle/plan/passes/rewriting.h"
 
 namespace oarlock {
 namespace {
@@ -21,57 +22,63 @@ class Liveness {
 
   bool IsDead(ValueId value) const { return value == kNoValue || !live_values_[value]; }
 
-  void Sweep(std::vector<Node>& nodes) const {
-    std::vector<Node> kept;
+  // It meets the nodes in the order in which Index did.
+  void Sweep(std::vector<Node>& nodes) {
     for (Node& node : nodes) {
-      if (!live_nodes_.contains(&node)) continue;
+      const bool live = entries_[swept_++].live;
       std::erase_if(node.carried, [&](const Carried& each) { return IsDead(each.current) && IsDead(each.final); });
       Sweep(node.body);
-      kept.push_back(std::move(node));
+      if (!live) node = {};
     }
-    nodes = std::move(kept);
+    EraseTaken(nodes);
   }
 
  private:
+  struct Entry {
+    const Node* node;
+    Entry* parent;
+    bool live = false;
+  };
+
   struct Maker {
-    const Node* node = nullptr;
+    Entry* entry = nullptr;
     const Carried* carried = nullptr;
   };
 
-  void Index(const std::vector<Node>& nodes, const Node* parent) {
+  void Index(const std::vector<Node>& nodes, Entry* parent) {
     for (const Node& node : nodes) {
-      parents_[&node] = parent;
-      for (const ValueId value : node.outputs) makers_[value] = {&node};
-      for (const Carried& carried : node.carried) makers_[carried.current] = makers_[carried.final] = {&node, &carried};
-      if (node.op->Has(kStateful)) Keep(&node);
-      Index(node.body, &node);
+      Entry* entry = &entries_.emplace_back(Entry{&node, parent});
+      for (const ValueId value : node.outputs) makers_[value] = {entry};
+      for (const Carried& carried : node.carried) makers_[carried.current] = makers_[carried.final] = {entry, &carried};
+      if (node.op->Has(kStateful)) Keep(entry);
+      Index(node.body, entry);
     }
   }
 
   void Keep(ValueId value) {
     live_values_[value] = true;
     const Maker& maker = makers_[value];
-    Keep(maker.node);
+    Keep(maker.entry);
     if (maker.carried != nullptr) pending_.insert(pending_.end(), {maker.carried->initial, maker.carried->next});
   }
 
-  void Keep(const Node* node) {
-    for (; node != nullptr && live_nodes_.insert(node).second; node = parents_.at(node)) {
-      pending_.insert(pending_.end(), node->inputs.begin(), node->inputs.end());
+  void Keep(Entry* entry) {
+    for (; entry != nullptr && !std::exchange(entry->live, true); entry = entry->parent) {
+      pending_.insert(pending_.end(), entry->node->inputs.begin(), entry->node->inputs.end());
     }
   }
 
   std::vector<Maker> makers_;
   std::vector<bool> live_values_;
-  std::unordered_map<const Node*, const Node*> parents_;
-  std::unordered_set<const Node*> live_nodes_;
+  std::deque<Entry> entries_;
+  size_t swept_ = 0;
   std::vector<ValueId> pending_;
 };
 
 }  // namespace
 
 void RemoveDeadCode(Graph& graph) {
-  const Liveness liveness(graph);
+  Liveness liveness(graph);
   liveness.Sweep(graph.nodes);
   std::erase_if(graph.from_scope, [&](ValueId value) { return liveness.IsDead(value); });
   for (ValueId& feed : graph.feeds) {

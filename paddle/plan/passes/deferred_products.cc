@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "paddle/plan/passes/passes.h"
+#include "paddle/plan/passes/rewriting.h"
 #include "paddle/program/op_kinds.h"
 
 namespace oarlock {
@@ -27,17 +28,14 @@ void Defer(Graph& graph, std::vector<Node>& nodes, const std::vector<int>& uses)
       for (Node* addition : additions) {
         const auto term = addition->inputs.size() == 2 ? makers.find(addition->inputs[1]) : makers.end();
         if (term == makers.end() || dynamic_cast<const Product*>(term->second->op.get()) == nullptr) continue;
-        Node deferred{.kind = Node::kDeferredProduct,
-                      .pending = static_cast<ValueId>(graph.values.size()),
-                      .total = carried.final};
-        graph.values.emplace_back();
+        Node deferred{.kind = Node::kDeferredProduct, .pending = AddPrivateValue(graph), .total = carried.final};
         deferred.body.push_back(std::exchange(*term->second, {}));
         deferred.body.push_back(std::move(*addition));
         makers.erase(deferred.body[1].outputs[0]);
         *addition = std::move(deferred);
       }
     }
-    std::erase_if(loop.body, [](const Node& node) { return node.kind == Node::kOp && !node.op; });
+    EraseTaken(loop.body);
   }
 }
 

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "paddle/plan/passes/passes.h"
+#include "paddle/plan/passes/rewriting.h"
 #include "paddle/program/op_kinds.h"
 
 namespace oarlock {
@@ -33,13 +34,9 @@ class Chains {
  private:
   // Declarations only suggest what will fuse. The step checks the real shapes.
   bool Alike(ValueId a, ValueId b, bool in_shape) const {
-    const VarDesc* x = graph_.values[a].var;
-    const VarDesc* y = graph_.values[b].var;
-    if (x == nullptr || y == nullptr || x->GetType() != DType::LOD_TENSOR || y->GetType() != DType::LOD_TENSOR)
-      return false;
-    if (!Contains(kReals, x->GetDataType()) || x->GetDataType() != y->GetDataType()) return false;
+    if (!HaveOneRealType(graph_, a, b)) return false;
     const auto agree = [](int64_t m, int64_t n) { return m == n || (std::min(m, n) < 0 && std::max(m, n) != 1); };
-    return !in_shape || std::ranges::equal(x->GetShape(), y->GetShape(), agree);
+    return !in_shape || std::ranges::equal(DeclaredShape(graph_, a), DeclaredShape(graph_, b), agree);
   }
 
   bool CanJoin(const Node& node) const {
@@ -50,7 +47,7 @@ class Chains {
 
   void Visit(size_t i) {
     Node& node = nodes_[i];
-    if (node.kind == Node::kControlFlow) Chains(graph_, node.body);
+    if (HasBlock(node)) Chains(graph_, node.body);
     const bool joins = CanJoin(node);
     if (joins) members_[i] = {i};
     // A chain that this node cannot join is closed first, though the node may read it through a fitting value too.

@@ -1,6 +1,7 @@
 #include <unordered_set>
 
 #include "paddle/plan/passes/passes.h"
+#include "paddle/plan/passes/rewriting.h"
 #include "paddle/program/image_op.h"
 #include "paddle/program/op_kinds.h"
 
@@ -13,12 +14,7 @@ using Form = ImageOp::Form;
 // Declarations only suggest what can join: the step checks the real shapes.
 class Networks {
  public:
-  explicit Networks(Graph& graph) : graph_(graph) {
-    std::unordered_set<std::string> written;
-    for (const ValueId value : graph.to_scope) written.insert(graph.values[value].name);
-    for (const ValueId value : graph.from_scope) {
-      if (graph.values[value].persistable && !written.contains(graph.values[value].name)) weights_.insert(value);
-    }
+  explicit Networks(Graph& graph) : graph_(graph), weights_(FixedWeights(graph)) {
     for (Node& node : graph.nodes) Visit(node);
     Close();
     graph.nodes = std::move(nodes_);

@@ -2,6 +2,7 @@
 #include <unordered_set>
 
 #include "paddle/plan/passes/passes.h"
+#include "paddle/plan/passes/rewriting.h"
 #include "paddle/program/op_kinds.h"
 
 namespace oarlock {
@@ -58,7 +59,7 @@ void Group(std::vector<Node>& nodes) {
   for (size_t i = 0; i < nodes.size(); ++i) {
     if (Suits(nodes[i])) Gather(nodes, i);
   }
-  std::erase_if(nodes, [](const Node& node) { return node.kind == Node::kOp && !node.op; });
+  EraseTaken(nodes);
 }
 
 }  // namespace

@@ -20,17 +20,23 @@ struct Pass {
 constexpr Pass kPasses[] = {
     {"copies", ForwardCopies},
     {"constants", HoistConstants},
+    {"shared_work", ShareEqualWork},
+    {"invariants", HoistInvariants},
     {"row_gradients", KeepGradientsAsRows, true},
     {"image_networks", FormImageNetworks, true},
     {"attention", FuseAttention, true},
+    {"label_slopes", FuseLabelSlopes},
     {"deferred_products", DeferProductsInLoops},
     {"partial_products", NarrowProducts},
     {"product_sums", FoldSumsIntoProducts},
     {"assembled_products", MultiplyBeforeAssembling},
+    {"products_ahead", MultiplyInputsAhead, true},
     {"elementwise_chains", FuseElementwiseChains},
     {"weighted_sums", FindWeightedSums},
+    {"folding", FoldConstants, true},
     {"independent_work", GroupIndependentWork},
     {"independent_loops", GroupIndependentLoops},
+    {"epilogues", AttachEpilogues, true},
     {"replays", AllowReplays},
 };
 

@@ -17,6 +17,24 @@ void ForwardCopies(Graph& graph);
 // Makes a loop's small constants once, before it.
 void HoistConstants(Graph& graph);
 
+// Lets the readers of an op read an earlier one that is equal to it.
+void ShareEqualWork(Graph& graph);
+
+// Moves the work that does not depend on a loop's state before the loop, where it runs if the loop will.
+void HoistInvariants(Graph& graph);
+
+// On the CPU, gathers the work on fixed weights and constants, whose results can be kept from run to run.
+void FoldConstants(Graph& graph);
+
+// Joins the gradient of a softmax with that of the loss that reads it at the labels.
+void FuseLabelSlopes(Graph& graph);
+
+// On the CPU, finds the products of a loop's input, so that those of many turns make one GEMM.
+void MultiplyInputsAhead(Graph& graph);
+
+// On the CPU, pairs a product with the elementwise ops or the optimiser's update that alone read it.
+void AttachEpilogues(Graph& graph);
+
 // On the CPU, leaves a large table's gradient as the rows that were looked up, if only sums and its update read it.
 void KeepGradientsAsRows(Graph& graph);
 
