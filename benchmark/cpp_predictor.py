@@ -6,8 +6,9 @@ import ctypes
 import hashlib
 import os
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Sequence
+from typing import Any
 
 import numpy as np
 from harness import EXPORTS, Runner
