@@ -47,8 +47,11 @@ class BackOff {
 thread_local BackOff back_off;
 
 // A forked child has none of the pool's threads and would wait for them for ever, so the pool is ended first.
+// LLVM's runtime sees to that itself, and holds a lock meanwhile that ending the pool would wait for.
+#ifndef KMP_VERSION_MAJOR
 [[maybe_unused]] const int kForkHandler =
     pthread_atfork([] { omp_pause_resource_all(omp_pause_hard); }, nullptr, nullptr);
+#endif
 
 }  // namespace
 
