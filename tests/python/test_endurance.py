@@ -1,6 +1,7 @@
 """Kills, threads and sizes. OARLOCK_ENDURANCE=1 runs them in full, which needs 10 GB and a quarter of an hour."""
 
 import concurrent.futures
+import itertools
 import os
 import signal
 import subprocess
@@ -67,20 +68,20 @@ def test_cloned_predictors_on_eight_threads_with_changing_shapes(tmp_path):
 
     def serve(number, seconds):
         predictor, order, end = predictors[number], np.random.RandomState(number), time.monotonic() + seconds
-        while True:
+        for rounds in itertools.count(1):
             for index in order.permutation(len(images)):
                 predictor.get_input_handle("x").copy_from_cpu(images[index])
                 predictor.run()
                 close(predictor.get_output_handle(predictor.get_output_names()[0]).copy_to_cpu(), expected[index], 1e-4)
             if time.monotonic() > end:
-                return
+                return rounds * len(images)
 
     sizes = []
     with concurrent.futures.ThreadPoolExecutor(8) as pool:
         for seconds in (10, 590) if FULL else (0.1, 0.4):
-            list(pool.map(serve, range(8), [seconds] * 8))
+            runs = sum(pool.map(serve, range(8), [seconds] * 8))
             sizes.append(megabytes("VmRSS"))
-    print("resident megabytes:", sizes)
+            print(f"{runs} runs, and then {sizes[-1]:.1f} MB")
     assert SANITIZER or sizes[1] < sizes[0] + 16
 
 
