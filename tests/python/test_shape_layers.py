@@ -50,7 +50,7 @@ def test_zero_is_zero_without_elements(shape, target, result):
 
 def test_a_view_keeps_its_value_when_the_source_is_overwritten():
     x = layers.assign(np.float32([[1, 2], [3, 4]]))
-    views = [x[1], layers.reshape(x, [-1], inplace=True), layers.split(x, 2, 0)[1]]
+    views = [x[1], layers.reshape(x, [-1]), layers.split(x, 2, 0)[1]]
     layers.scale(x[1], 7)
     layers.assign(x * 0, x)
     assert [each.tolist() for each in run(*views)] == [[3, 4], [1, 2, 3, 4], [[3, 4]]]
@@ -209,3 +209,14 @@ def test_only_kept_instances_get_a_gradient(tag, kept):
     out, _ = layers.filter_by_instag(x, tags, number(tag, "int64"), is_lod=False)
     slopes = fluid.gradients(layers.reduce_sum(out * out), x)
     close(run(*slopes, x=value, tags=sequences([[2], [1], [2]], [1, 1, 1]))[0], 2 * value * np.c_[kept])
+
+
+def test_a_reshape_in_place_changes_what_the_variable_stands_for():
+    x = fluid.data("x", [2, 3], "float64")
+    x.stop_gradient = False
+    y = layers.tanh(x)
+    earlier = layers.reduce_sum(y, 1)
+    layers.reshape(y, [3, 2], inplace=True)
+    assert y.shape == (3, 2) and fluid.default_main_program().global_block().var(y.name) is y
+    loss = layers.reduce_sum(layers.square(earlier)) + layers.reduce_sum(layers.square(layers.reduce_sum(y, 1)))
+    check_gradients(loss, [x], {"x": np.random.randn(2, 3)})

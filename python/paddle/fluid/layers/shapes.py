@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from ..framework import Variable, VarType, as_list
+from ..framework import Variable, VarType, as_list, mode
 from ..layer_helper import Attrs, LayerHelper, Slots, call, constant
 from .utils import Sizes, as_int32, split_sizes
 
@@ -41,12 +41,21 @@ def reshape(
     inplace: bool = False,
     name: str | None = None,
 ) -> Variable:
-    """In `shape`, 0 copies a size and -1 takes what is left. The result is a view whatever `inplace` says."""
+    """In `shape`, 0 copies a size and -1 takes what is left. The result is a view.
+
+    With `inplace`, an `x` that is an op's result outside any loop or branch stands for that view from then on.
+    """
     helper = LayerHelper("reshape2", name=name, act=act)
     inputs, sizes = split_sizes(shape, "Shape", "ShapeTensor")
     if not inputs and actual_shape is not None:
         inputs = {"Shape": actual_shape}
-    return helper.append_activation(_with_xshape(helper, "reshape2", {"X": x, **inputs}, {"shape": sizes}))
+    out = _with_xshape(helper, "reshape2", {"X": x, **inputs}, {"shape": sizes})
+    if inplace and x.op is not None and not x.persistable and out.block.idx == 0 and not mode.is_tracing():
+        # Each variable keeps one declared shape, which gradients rely on, so the Python objects change places.
+        x.__dict__, out.__dict__ = out.__dict__, x.__dict__
+        x.block.vars.update({x.name: x, out.name: out})
+        out = x
+    return helper.append_activation(out)
 
 
 def transpose(x: Variable, perm: Sequence[int], name: str | None = None) -> Variable:
