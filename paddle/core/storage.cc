@@ -1,44 +1,14 @@
 #include "paddle/core/storage.h"
 
-#include <sys/mman.h>
-
-#include <cstdlib>
-
 #include "paddle/core/fence.h"
 #include "paddle/core/gpu.h"
+#include "paddle/core/host_memory.h"
 #include "paddle/core/shape.h"
 
 namespace oarlock {
-namespace {
-
-class HostAllocator final : public Allocator {
- public:
-  Place place() const override { return {}; }
-
-  void* Allocate(size_t bytes) override {
-    // Tables and the columns of wide matrices would miss the cache of page addresses at every row. And a read waits for
-    // an earlier write to the same place in another page, unless tensors that are walked together start alike.
-    constexpr size_t kPage = 4096, kHugePage = size_t{2} << 20;
-    const bool huge = bytes >= kHugePage;
-    const size_t alignment = huge ? kHugePage : bytes >= 16 * kPage ? kPage : kAlignment;
-    void* data = nullptr;
-    if (posix_memalign(&data, alignment, (std::max<size_t>(bytes, 1) + kAlignment - 1) & -kAlignment) != 0) {
-      Fail({"out of memory: ", bytes, " bytes were asked for"}, ErrorCode::kOutOfMemory);
-    }
-    if (huge) madvise(data, bytes & -kHugePage, MADV_HUGEPAGE);  // Advice, which the system may decline.
-    return data;
-  }
-
-  void Free(void* data) override { std::free(data); }
-};
-
-}  // namespace
 
 Allocator& Allocator::For(const Place& place) {
-  if (!is_cpu_place(place)) return OpenGpu(place.device());
-  // Never destroyed: a host's static tensors may be freed after ours.
-  static auto* const host = new HostAllocator;
-  return *host;
+  return is_cpu_place(place) ? HostAllocator() : OpenGpu(place.device());
 }
 
 Storage::Storage(Allocator& allocator, size_t bytes, Use use)
