@@ -22,8 +22,9 @@ void FillSeries(const Context& c, Tensor& out, const Formula& term) {
   for (int64_t begin = 0; begin < out.numel(); begin += kBlock) {
     const int64_t count = std::min(kBlock, out.numel() - begin);
     for (int64_t i = 0; i < count; ++i) terms[i] = term(begin + i);
-    Convert(terms, kDTypeOf<T>, converted, out.type(), count);
-    c.device().Upload(converted, BytesOf(out) + begin * size, count * size);
+    const bool ready = out.type() == kDTypeOf<T>;
+    if (!ready) Convert(terms, kDTypeOf<T>, converted, out.type(), count);
+    c.device().Upload(ready ? static_cast<void*>(terms) : converted, BytesOf(out) + begin * size, count * size);
   }
 }
 

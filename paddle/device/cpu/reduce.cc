@@ -13,7 +13,7 @@ namespace oarlock::cpu::HWY_NAMESPACE {
 
 template <Code code, typename T>
 void CombineColumns(const T* from, int64_t rows, int64_t width, int64_t columns, T* to) {
-  if constexpr (std::is_floating_point_v<T>) {
+  if constexpr (HasVectorStep<T>(code)) {
     if (width > 1) {
       return ForEachVector<T>(columns, [=](int64_t i, int64_t lanes) OARLOCK_INLINE {
         Store(Combine<code>(from + i, rows, width, lanes), to + i, lanes);

@@ -1,6 +1,7 @@
 #include "paddle/device/cpu/scratch.h"
 
 #include "paddle/core/arena.h"
+#include "paddle/core/host_memory.h"
 #include "paddle/device/cpu/idle_memory.h"
 #include "paddle/device/threads.h"
 
@@ -26,6 +27,7 @@ void Scratch::Return() { ThreadArena().Reclaim(bytes_); }
 void FreeIdleScratch() {
 #pragma omp parallel num_threads(MaxThreads())
   ThreadArena() = Arena(Allocator::For({}));
+  FreeSpareBlocks();
 }
 
 }  // namespace oarlock::cpu

@@ -60,7 +60,9 @@ HWY_INLINE T CombineRun(const T* from, int64_t count) {
     Store(v, lanes);
     return CombineScalars<code>(lanes, kLanes<T>, 1);
   } else {
-    if (!hn::AllFalse(d, hn::IsNaN(v))) return std::numeric_limits<T>::quiet_NaN();
+    if constexpr (std::is_floating_point_v<T>) {
+      if (!hn::AllFalse(d, hn::IsNaN(v))) return std::numeric_limits<T>::quiet_NaN();
+    }
     return hn::GetLane(code == Code::kMax ? hn::MaxOfLanes(d, v) : hn::MinOfLanes(d, v));
   }
 }
