@@ -1,6 +1,8 @@
 #include "paddle/program/graph.h"
 
+#include <algorithm>
 #include <set>
+#include <unordered_map>
 
 #include "paddle/program/binder.h"
 #include "paddle/program/op_kinds.h"
@@ -12,6 +14,10 @@ namespace {
 // A variable: the block that it is local to, or kInScope, and its name.
 using Key = std::pair<int, std::string>;
 constexpr int kInScope = -1;
+
+struct KeyHash {
+  size_t operator()(const Key& key) const { return std::hash<std::string>()(key.second) + key.first; }
+};
 
 class Numbering {
  public:
@@ -37,6 +43,7 @@ class Numbering {
       const bool kept = key.first == kInScope || (request_.keep_temporaries && key.first == root_.ID());
       if (kept && !graph_.values[value].unwritten) graph_.to_scope.push_back(value);
     }
+    std::ranges::sort(graph_.to_scope);
     return std::move(graph_);
   }
 
@@ -44,7 +51,7 @@ class Numbering {
   Key KeyOf(const VarDesc& var) {
     const int block = var.Block()->ID();
     Key key{var.Persistable() || !inside_.contains(block) ? kInScope : block, var.Name()};
-    declarations_.emplace(key, const_cast<VarDesc*>(&var));
+    declarations_.try_emplace(key, const_cast<VarDesc*>(&var));
     return key;
   }
 
@@ -78,6 +85,7 @@ class Numbering {
 
   std::vector<Node> NumberBlock(const BlockDesc& block) {
     std::vector<Node> nodes;
+    nodes.reserve(block.OpSize());
     for (const OpDesc* desc : block.AllOps()) {
       if (request_.run_feed_fetch_ops || (desc->Type() != "feed" && desc->Type() != "fetch")) {
         nodes.push_back(NumberOp(*desc));
@@ -103,6 +111,7 @@ class Numbering {
         node.carried.push_back({.initial = initial, .current = Write(key)});
       }
     }
+    node.inputs.reserve(node.op->inputs().size());
     for (const Operand& operand : node.op->inputs()) {
       const VarDesc& var = DeclarationFor(desc, operand.variable);
       node.inputs.push_back(operand.types == 0 ? Previous(var) : Read(KeyOf(var)));
@@ -139,8 +148,8 @@ class Numbering {
   const Request& request_;
   const BlockDesc& root_;
   std::set<int> inside_;
-  std::map<Key, VarDesc*> declarations_;
-  std::map<Key, ValueId> current_;
+  std::unordered_map<Key, VarDesc*, KeyHash> declarations_;
+  std::unordered_map<Key, ValueId, KeyHash> current_;
   Graph graph_;
 };
 

@@ -29,6 +29,7 @@ void Hoist(const Graph& graph, Node& loop, std::vector<Node>& outside) {
 
 void HoistConstants(Graph& graph) {
   std::vector<Node> nodes;
+  nodes.reserve(graph.nodes.size());
   for (Node& node : graph.nodes) {
     if (node.kind == Node::kControlFlow) Hoist(graph, node, nodes);
     nodes.push_back(std::move(node));

@@ -17,6 +17,7 @@ class Chains {
   Chains(const Graph& graph, std::vector<Node>& nodes) : graph_(graph), nodes_(nodes), members_(nodes.size()) {
     for (size_t i = 0; i < nodes.size(); ++i) Visit(i);
     std::vector<Node> fused;
+    fused.reserve(nodes.size());
     std::vector<bool> taken(nodes.size());
     for (const std::vector<size_t>& members : members_) {
       for (const size_t member : members) taken[member] = members.size() > 1;

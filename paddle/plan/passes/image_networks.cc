@@ -15,6 +15,7 @@ using Form = ImageOp::Form;
 class Networks {
  public:
   explicit Networks(Graph& graph) : graph_(graph), weights_(FixedWeights(graph)) {
+    nodes_.reserve(graph.nodes.size());
     for (Node& node : graph.nodes) Visit(node);
     Close();
     graph.nodes = std::move(nodes_);

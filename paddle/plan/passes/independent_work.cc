@@ -16,6 +16,7 @@ const OpInfo* HeavyType(const Node& node) {
 
 void Group(std::vector<Node>& nodes) {
   std::vector<Node> grouped;
+  grouped.reserve(nodes.size());
   std::vector<bool> moved(nodes.size());
   for (size_t first = 0; first < nodes.size(); ++first) {
     if (moved[first]) continue;

@@ -34,6 +34,7 @@ std::vector<Node*> Invariants(Node& loop) {
 void Hoist(std::vector<Node>& nodes) {
   if (std::ranges::none_of(nodes, HasBlock)) return;
   std::vector<Node> rewritten;
+  rewritten.reserve(nodes.size());
   for (Node& node : nodes) {
     Hoist(node.body);
     if (Node hoisted = FirstTest(node); hoisted.op) {

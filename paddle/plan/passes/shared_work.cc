@@ -2,6 +2,7 @@
 #include <bit>
 #include <map>
 #include <numeric>
+#include <unordered_map>
 
 #include "paddle/plan/passes/passes.h"
 #include "paddle/plan/passes/rewriting.h"
@@ -44,11 +45,18 @@ class Sharing {
 
  private:
   // The nodes of one type with the same inputs. Few have company, so the first's settings wait until it has.
-  struct Alike {
-    const Node* first = nullptr;
-    std::map<std::string, const Node*> by_settings;
+  using BySettings = std::map<std::string, const Node*>;
+  struct ByTypeAndInputs {
+    size_t operator()(const Node* node) const {
+      size_t hash = std::hash<const OpInfo*>()(&node->op->info());
+      for (const ValueId value : node->inputs) hash = hash * 1000003 + value;
+      return hash;
+    }
+    bool operator()(const Node* a, const Node* b) const {
+      return &a->op->info() == &b->op->info() && a->inputs == b->inputs;
+    }
   };
-  using Block = std::map<std::pair<const OpInfo*, std::vector<ValueId>>, Alike>;
+  using Block = std::unordered_map<const Node*, BySettings, ByTypeAndInputs, ByTypeAndInputs>;
 
   void Replace(ValueId& value) const {
     if (value != kNoValue) value = sources_[value];
@@ -62,18 +70,16 @@ class Sharing {
 
   // The equal node that has run by then, in this block or one around it. If there is none, this is noted as one.
   const Node* Earlier(const Node& node) {
-    const Block::key_type key(&node.op->info(), node.inputs);
     std::string settings;
     for (Block* block : blocks_) {
-      const auto found = block->find(key);
+      const auto found = block->find(&node);
       if (found == block->end()) continue;
-      auto& [first, by_settings] = found->second;
-      if (by_settings.empty()) by_settings[Settings(graph_, *first)] = first;
+      auto& [first, alike] = *found;
+      if (alike.empty()) alike[Settings(graph_, *first)] = first;
       if (settings.empty()) settings = Settings(graph_, node);
-      if (const auto equal = by_settings.find(settings); equal != by_settings.end()) return equal->second;
+      if (const auto equal = alike.find(settings); equal != alike.end()) return equal->second;
     }
-    Alike& own = (*blocks_.back())[key];
-    (own.first == nullptr ? own.first : own.by_settings[settings]) = &node;
+    if (const auto [own, fresh] = blocks_.back()->try_emplace(&node); !fresh) own->second[settings] = &node;
     return nullptr;
   }
 
