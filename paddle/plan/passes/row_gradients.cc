@@ -39,9 +39,9 @@ void KeepGradientsAsRows(Graph& graph) {
     } else if (dynamic_cast<const AddsTerms*>(node.op.get()) != nullptr &&
                !std::ranges::all_of(node.inputs, is_tensor)) {
       // Tensors go first, so that rows are added to one of them in place. One stays if the reader needs a tensor.
-      auto rows = std::ranges::stable_partition(node.inputs, is_tensor);
-      if (rows.size() == node.inputs.size() && !welcome.contains(node.outputs[0])) rows.advance(1);
-      for (const ValueId value : rows) UseRowForm(*sources.at(value));
+      auto term = std::stable_partition(node.inputs.begin(), node.inputs.end(), is_tensor);
+      if (term == node.inputs.begin() && !welcome.contains(node.outputs[0])) ++term;
+      for (; term != node.inputs.end(); ++term) UseRowForm(*sources.at(*term));
       UseRowForm(node);
     }
   }

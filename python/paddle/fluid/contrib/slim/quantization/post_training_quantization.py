@@ -72,7 +72,7 @@ class PostTrainingQuantization:
         where = self._scope, executor.place
         kinds = activation_quantize_type, weight_quantize_type
         products, others = ([each for each in self._types if each in known] for known in (FACTORS, others))
-        self._passes = [
+        self._passes: list[Any] = [
             QuantizationTransformPass(*where, weight_bits, activation_bits, *kinds, quantizable_op_type=products),
             AddQuantDequantPass(*where, quant_bits=activation_bits, quantizable_op_type=others),
         ]
