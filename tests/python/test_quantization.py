@@ -66,7 +66,7 @@ def test_a_frozen_graph_computes_what_was_trained(activations, weights, tmp_path
         quantization.QuantizationTransformPass(scope, PLACE, window_size=4, **kinds).apply(graph)
         quantization.AddQuantDequantPass(scope, PLACE).apply(graph)
     quantization.OutScaleForTrainingPass(scope, PLACE).apply(train)
-    compiled = fluid.CompiledProgram(train.graph).with_data_parallel(loss.name)
+    compiled = fluid.CompiledProgram(train.graph).with_data_parallel(loss.name, places=[PLACE])
     losses = [float(executor.run(compiled, FEED, [loss.name])[0]) for _ in range(10)]
     assert losses[-1] < 0.7 * losses[0]
     (simulated,) = executor.run(test.to_program(), FEED, [out.name])
