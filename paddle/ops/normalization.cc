@@ -286,7 +286,7 @@ class BatchNorm final : public Normalizing, public ImageOp {
   }
 
   Form ImageForm() const override {
-    return frozen_ && !channels_last_ ? Form{.kind = Form::kFormula, .formula = &whole_} : Form();
+    return frozen_ && !channels_last_ && scale_ && bias_ ? Form{.kind = Form::kFormula, .formula = &whole_} : Form();
   }
 
  private:

@@ -12,7 +12,9 @@ import pytest
 import paddle
 import test_ops
 from fuzzing import TARGETS
-from support import CPU, SANITIZER
+from paddle import fluid
+from paddle.fluid import layers
+from support import CPU, SANITIZER, close, randn, run
 
 
 @pytest.mark.parametrize("target", TARGETS)
@@ -39,6 +41,15 @@ FINDINGS = [
 def test_earlier_findings_are_refused(op, changes, message):
     row = next(row for row in test_ops.ROWS if row.op == op)
     test_ops.test_bad_input_is_explained(dataclasses.replace(row, bad=[(changes, message)]), CPU)
+
+
+@pytest.mark.parametrize("slot", ["Scale", "Bias"])
+def test_a_batch_norm_without_a_parameter_follows_a_convolution(slot):
+    features = layers.conv2d(fluid.data("x", [1, 8, 6, 6]), 8, 3)
+    result = layers.batch_norm(features, is_test=True, epsilon=3)
+    result.op.desc.set_input(slot, [])
+    before, after = run(features, result, x=randn(1, 8, 6, 6))
+    close(after, before / 2)
 
 
 def test_the_gradient_of_a_factorisation_is_not_derived_for_a_number():
