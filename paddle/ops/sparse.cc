@@ -60,6 +60,7 @@ void AppendRows(const Context& c, SelectedRows& total, const SelectedRows& term)
     c.Allocate(value);
     Copy(c, before, value.raw());
   }
+  Fence(*value.storage(), BytesOf(value) + Bytes(value) - static_cast<char*>(value.storage()->data()));
   Copy(c, term.value(), BytesOf(value) + Bytes(before));
   c.Reclaim(before);
   total.mutable_rows()->insert(total.rows().end(), term.rows().begin(), term.rows().end());
