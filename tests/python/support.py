@@ -6,6 +6,7 @@ import resource
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from paddle import fluid
 
@@ -14,6 +15,7 @@ CPU = fluid.CPUPlace()
 PLACE = fluid.CUDAPlace(0) if os.environ.get("OARLOCK_TEST_PLACE") == "cuda" else CPU
 PLACES = [PLACE]
 SANITIZER = os.environ.get("OARLOCK_SANITIZER")
+needs_malloc = pytest.mark.skipif(bool(SANITIZER), reason="a sanitizer has its own allocator")
 
 
 def start():

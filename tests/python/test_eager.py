@@ -10,7 +10,7 @@ import paddle
 from paddle import fluid
 from paddle.fluid import dygraph, layers
 from paddle.fluid.framework.eager import VarBase
-from support import close, randn, start
+from support import SANITIZER, close, randn, start
 
 
 @pytest.fixture
@@ -100,7 +100,7 @@ def test_grad_of_any_order(eager):
 
 def test_a_long_chain_is_walked_and_freed_without_recursion(eager):
     y = x = leaf([1])
-    for _ in range(200000):
+    for _ in range(20000 if SANITIZER else 200000):
         y = layers.abs(y)
     y.backward()
     close(x.gradient(), [1])

@@ -14,7 +14,7 @@ import pytest
 import paddle
 from paddle import fluid, inference
 from paddle.fluid import layers
-from support import CPU, SANITIZER, close, megabytes, start, stored
+from support import CPU, SANITIZER, close, megabytes, needs_malloc, start, stored
 
 FULL = bool(os.environ.get("OARLOCK_ENDURANCE"))
 only_in_full = pytest.mark.skipif(not FULL, reason="needs OARLOCK_ENDURANCE=1")
@@ -61,7 +61,8 @@ def test_cloned_predictors_on_eight_threads_with_changing_shapes(tmp_path):
     y, executor = layers.fc(layers.pool2d(layers.conv2d(features, 24, 1), global_pooling=True), 5), start()
     fluid.io.save_inference_model(tmp_path, ["x"], [y], executor)
     random = np.random.RandomState(0)
-    images = [random.randn(random.randint(1, 4), 3, *random.randint(1, 60, 2)).astype("float32") for _ in range(100)]
+    shapes = [(random.randint(1, 4), 3, *random.randint(1, 60, 2)) for _ in range(10 if SANITIZER else 100)]
+    images = [random.randn(*shape).astype("float32") for shape in shapes]
     expected = [executor.run(feed={"x": each}, fetch_list=[y])[0] for each in images]
     first = inference.create_predictor(inference.Config(str(tmp_path)))
     predictors = [first.clone() for _ in range(8)]
@@ -98,7 +99,7 @@ def test_narrow_types_are_reduced_across_tiles(dtype, shape):
         close(getattr(given, name)(0).numpy(), getattr(x, name)(0), 0)
 
 
-@pytest.mark.skipif(bool(SANITIZER), reason="a sanitizer has its own allocator")
+@needs_malloc
 def test_a_reduction_of_bytes_makes_no_wider_copy():
     count = 2**31 + 64 if FULL else 2**25
     x = np.ones(count, "uint8")
@@ -109,7 +110,7 @@ def test_a_reduction_of_bytes_makes_no_wider_copy():
     assert megabytes("VmSize") < before + 4 * count / 2**20
 
 
-@pytest.mark.skipif(bool(SANITIZER), reason="a sanitizer has its own allocator")
+@needs_malloc
 def test_eager_memory_is_handed_back():
     y = x = paddle.ones([1])
     x.stop_gradient = False

@@ -4,7 +4,7 @@ import pytest
 from paddle import fluid, inference
 from paddle.fluid import core, layers
 from paddle.tensor import to_tensor
-from support import close, randn, start, weight
+from support import close, megabytes, needs_malloc, randn, start, weight
 
 MATRIX = np.random.RandomState(0).randn(4, 3).astype("float32")
 
@@ -85,18 +85,14 @@ def test_an_input_may_have_no_axes(tmp_path):
     assert (result.shape, result) == ((), 6)
 
 
-def resident_megabytes():
-    with open("/proc/self/status") as status:
-        return next(int(line.split()[1]) for line in status if line.startswith("VmRSS")) / 1024
-
-
+@needs_malloc
 def test_shrinking_hands_memory_back(tmp_path):
     large = layers.expand(fluid.data("x", [None, 4]), [1 << 12, 1 << 10])
     predictor = inference.create_predictor(save(tmp_path, ["x"], [layers.reduce_max(large)]))
     x = randn(1, 4)
     predict(predictor, x)
-    before = resident_megabytes()
+    before = megabytes("VmRSS")
     assert predictor.try_shrink_memory() >= 60 << 20
-    assert resident_megabytes() < before - 50
+    assert megabytes("VmRSS") < before - 50
     close(output(predictor).copy_to_cpu(), [x.max()])
     close(predict(predictor, -x), [-x.min()])
