@@ -215,6 +215,9 @@ bool SampleReader::Fill(Samples& samples, size_t count) {
     // On any line, since `cat` may have joined files.
     if (line.starts_with("\uFEFF")) line.remove_prefix(3);
     try {
+      // The lines after it would pass for further slots.
+      OARLOCK_CHECK(Numbers(line.substr(std::min(line.find('\r'), line.size()))).AtEnd(),
+                    "it ends with a bare CR; save the file with LF or CRLF");
       if (!Numbers(line).AtEnd()) samples.Parse(line);
     } catch (const EnforceNotMet& error) {
       Fail({source_, ", line ", line_number_, ": ", error.what()});

@@ -57,6 +57,7 @@ def test_lines_become_batches_across_files(kind, tmp_path):
         (f"1 {2**64} 2 0 0", "must be a 64-bit integer"),
         ("1 4 2 0 1e60", "must be a float32, not '1e60'"),
         ("1 4 2 0", "number 2 of 2 in the slot x"),
+        ("1 4 2 0 0\r1 5 2 0 0", "bare CR"),
         ("0 2 0 0", "ids has the count 0"),
         ("4000000000 1", "more than the line holds"),
         ("1 4 1 0", "has 1 numbers, but its variable has rows of 2"),
