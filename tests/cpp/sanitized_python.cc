@@ -1,4 +1,6 @@
 // Python, linked with a sanitizer's runtime. Preloading that instead would reach every program that a test starts.
-#include <Python.h>
+
+// Declared here, so that the linter needs no path to Python's headers.
+extern "C" int Py_BytesMain(int count, char** arguments);  // NOLINT(readability-identifier-naming)
 
 int main(int count, char** arguments) { return Py_BytesMain(count, arguments); }
