@@ -3,4 +3,7 @@
 // Declared here, so that the linter needs no path to Python's headers.
 extern "C" int Py_BytesMain(int count, char** arguments);  // NOLINT(readability-identifier-naming)
 
+// Python does not free everything at exit. A rank on another host has none of our environment.
+extern "C" const char* __asan_default_options() { return "detect_leaks=0"; }  // NOLINT: the runtime's name for it.
+
 int main(int count, char** arguments) { return Py_BytesMain(count, arguments); }
