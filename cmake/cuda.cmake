@@ -13,7 +13,9 @@ if(NOT (CUDAToolkit_FOUND AND CUDNN_INCLUDE_DIR AND CUDNN_LIBRARY AND NCCL_INCLU
 endif()
 
 # Code for sm_80 also runs on 8.6 to 8.9, and the driver compiles the PTX for later GPUs.
-set(OARLOCK_CUDA_CODE "sm_75,sm_80,sm_90,compute_75" CACHE STRING "What nvcc generates")
+set(OARLOCK_CUDA_TARGETS "arch=compute_75,code=[sm_75,sm_80]" "arch=compute_90,code=[sm_90,compute_90]"
+  CACHE STRING "What nvcc generates")
+list(TRANSFORM OARLOCK_CUDA_TARGETS PREPEND -gencode= OUTPUT_VARIABLE targets)
 set(generated ${PROJECT_BINARY_DIR}/generated/cuda)
 
 # The headers that NVRTC compiles formulas with, as strings.
@@ -43,7 +45,7 @@ foreach(source ${generated}/kernels.cu ${PROJECT_SOURCE_DIR}/paddle/device/cuda/
   add_custom_command(OUTPUT ${object} DEPENDS ${source} DEPFILE ${object}.d VERBATIM
     COMMAND ${CMAKE_CXX_COMPILER_LAUNCHER} ${CUDAToolkit_NVCC_EXECUTABLE} -c ${source} -o ${object} -MD -MF ${object}.d
       -std=c++20 -O2 -DNDEBUG --expt-relaxed-constexpr -Werror=cross-execution-space-call -ccbin ${CMAKE_CXX_COMPILER}
-      "-gencode=arch=compute_75,code=[${OARLOCK_CUDA_CODE}]" -Xcompiler=-fPIC,-fvisibility=hidden
+      ${targets} -Xcompiler=-fPIC,-fvisibility=hidden
       -I${PROJECT_SOURCE_DIR} -I${PROJECT_SOURCE_DIR}/paddle/include)
   list(APPEND objects ${object})
 endforeach()

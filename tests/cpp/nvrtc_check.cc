@@ -47,7 +47,7 @@ TEST(Nvrtc, MakesStraightCodeWithWideLoads) {
                        {Instruction::kApply, static_cast<int>(Code::kAdd), 0, 0, {0, 1, 0}},
                        {Instruction::kWrite, 6, fp32, 0, {2}}};
   const std::string ptx = cuda::CompileMap(form, 9999);
-  for (const char* part : {".v4.", "Map_param_0[72]"}) EXPECT_NE(ptx.find(part), std::string::npos) << part << ptx;
+  for (const char* part : {".v4.", "Map_param_0[80]"}) EXPECT_NE(ptx.find(part), std::string::npos) << part << ptx;
   for (const char* part : {".local", "call", "brx"}) EXPECT_EQ(ptx.find(part), std::string::npos) << part << ptx;
 }
 

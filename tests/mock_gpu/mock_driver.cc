@@ -78,8 +78,10 @@ class MockDriver final : public Driver {
     OARLOCK_CHECK(call.blocks > 0 && call.blocks <= INT32_MAX && argument.size_bytes() <= kMostArgumentBytes,
                   "a launch is refused");
     for (const uint64_t word : argument) OARLOCK_CHECK(!IsHostAddress(word), "a kernel is given the host's memory");
-    Add([call, words = std::vector(argument.begin(), argument.end())] {
-      if (!reinterpret_cast<const KernelHead*>(words.data())->Stopped())
+    // The kernels of a wave run last first.
+    wave_size_ = reinterpret_cast<const KernelHead*>(argument.data())->beside != 0 ? wave_size_ + 1 : 0;
+    pending_.insert(pending_.end() - wave_size_, [call, words = std::vector(argument.begin(), argument.end())] {
+      if (reinterpret_cast<const KernelHead*>(words.data())->Enter())
         static_cast<const MockEntry*>(call.entry)->Run(call, words.data());
     });
   }
@@ -170,6 +172,7 @@ class MockDriver final : public Driver {
   std::map<const char*, size_t> blocks_;
   std::deque<std::vector<char>> pinned_;
   std::deque<Work> pending_, arriving_;
+  int wave_size_ = 0;
   size_t done_ = 0;
   size_t marks_[kMarks] = {};
   std::unordered_map<MapForm, std::unique_ptr<MockEntry>, MapForm::Hash> maps_;

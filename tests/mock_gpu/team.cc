@@ -12,7 +12,7 @@ struct Team::Shared {
   struct Thread {
     ucontext_t context;
     bool ended;
-    char slot[kSlotBytes];
+    alignas(8) char slot[kSlotBytes];
     char stack[64 << 10];
   };
   static constexpr int kMostThreads = 34;

@@ -40,8 +40,21 @@ class Team {
     return value;
   }
 
+  template <typename T, int kCount, typename Take>
+  void SumEach(T (&terms)[kCount], const Take& take) const {
+    static_assert(sizeof(terms) <= kSlotBytes);
+    std::memcpy(Slot(lane_), terms, sizeof(terms));
+    Sync();
+    for (int i = lane_; i < kCount; i += size_) {
+      T sum = 0;
+      for (int lane = 0; lane < size_; ++lane) sum += static_cast<const T*>(Slot(lane))[i];
+      take(i, sum);
+    }
+    Sync();
+  }
+
  private:
-  static constexpr size_t kSlotBytes = 32;
+  static constexpr size_t kSlotBytes = 64;
 
   void* Slot(int lane) const;
 

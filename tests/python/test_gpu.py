@@ -75,6 +75,7 @@ LARGE = {
         lambda x: [x * x[:1, :, :1] + x[:, :1], x - x[0, 0, :], layers.transpose(x, [1, 0, 2])[1:]],
         lambda: randn(3, 5, 8),
     ),
+    "small and large products": (lambda x: [layers.fc(x[:5], 7), layers.fc(x, 300)], lambda: randn(200, 130)),
     "large feed": (lambda x: x + 1, lambda: randn(4_500_000)),
     "lstm in one kernel": (lstm(20, is_reverse=True), lambda: ragged(80, 5, 9)),
     "lstm with large weights": (lstm(192), lambda: ragged(768, 3, 20)),
@@ -161,6 +162,17 @@ def test_a_training_step_waits_once_and_becomes_graphs():
     assert counts["waits"] == 4 and counts["replayed_calls"] == counts["calls"] > 100 and counts["reserved"] == 0
     with flags(use_cuda_graphs=False):
         assert losses(PLACE)[1]["replayed_calls"] == 0
+
+
+def test_independent_kernels_share_a_wave():
+    x = fluid.data("x", [6, 5])
+    results, executor = [layers.softmax(x), layers.cumsum(x, 0), layers.reduce_max(x, 1)], start()
+    feed = {"x": randn(6, 5)}
+    with counted() as counts:
+        found = executor.run(feed=feed, fetch_list=results)
+    assert counts["waves"] <= counts["calls"] - 2
+    for got, want in zip(found, fluid.Executor(CPU).run(feed=feed, fetch_list=results)):
+        close(got, want)
 
 
 def test_a_run_without_fetches_does_not_wait():

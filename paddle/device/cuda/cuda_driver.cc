@@ -85,8 +85,11 @@ class CudaDriver final : public gpu::Driver {
 
   void Issue(const gpu::KernelCall& call, std::span<const uint64_t> argument) override {
     void* arguments[] = {const_cast<uint64_t*>(argument.data())};
-    Check(cudaLaunchKernel(call.entry, dim3(call.blocks), dim3(call.threads), arguments, 0, stream_),
-          "launch a kernel");
+    cudaLaunchAttribute early{.id = cudaLaunchAttributeProgrammaticStreamSerialization};
+    early.val.programmaticStreamSerializationAllowed = 1;
+    const cudaLaunchConfig_t launch{dim3(call.blocks),          dim3(call.threads), 0, stream_, &early,
+                                    capability_ >= 90 ? 1U : 0U};
+    Check(cudaLaunchKernelExC(&launch, call.entry, arguments), "launch a kernel");
   }
   void Issue(const gpu::ProductCall& call) override { Started(blas_).Issue(call); }
   void Issue(const gpu::ConvolutionCall& call) override { Started(convolutions_).Issue(call); }

@@ -60,14 +60,14 @@ struct Argument { KernelHead head; int64_t words[)",
   source += Join({"extern \"C\" __global__ __launch_bounds__(256) void ", kMapKernelName,
                   R"((const __grid_constant__ Argument argument) {
 const int64_t task = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
-if (task >= argument.head.tasks || argument.head.Stopped()) return;
+if (argument.head.Enter() && task < argument.head.tasks) {
 )"});
   source += Join({"const MapThread<", type, form.wide ? ", uint64_t, " : ", uint32_t, ", form.lanes,
                   "> thread(argument.head.fault, argument.words, ", form.rank, ", task);\n"});
   for (size_t i = 0; i < form.instructions.size(); ++i) {
     source += Join({"const auto v", i, " = thread.", CallOf(form.instructions[i]), ";\n"});
   }
-  return source + "}\n";
+  return source + "}\nargument.head.Leave();\n}\n";
 }
 
 template <typename GetSize, typename Get>
@@ -97,7 +97,10 @@ std::string CompileMap(const gpu::MapForm& form, int capability) {
   std::vector<int> known(count);
   Check(nvrtcGetSupportedArchs(known.data()));
   const bool native = std::ranges::count(known, capability) > 0;
-  const std::string target = native ? Join({"--gpu-architecture=sm_", capability}) : "--gpu-architecture=compute_75";
+  const std::string target = Join({"--gpu-architecture=", native ? "sm_" : "compute_",
+                                   native            ? capability
+                                   : capability > 90 ? 90
+                                                     : 75});
   const char* options[] = {target.c_str(), "--std=c++17", "--device-as-default-execution-space", "--disable-warnings"};
   OARLOCK_CHECK(nvrtcCompileProgram(program, std::size(options), options) == NVRTC_SUCCESS,
                 "NVRTC could not compile a formula: ", Output(program, nvrtcGetProgramLogSize, nvrtcGetProgramLog));

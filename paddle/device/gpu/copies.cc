@@ -24,19 +24,25 @@ struct ListedCopy {
   int64_t bytes_before;
 };
 
+// A short list travels in the argument, which spares each thread some reads that follow one another.
 template <typename Word>
 struct CopyListed {
-  OARLOCK_KERNEL void operator()(int64_t i) const {
+  static constexpr int64_t kFew = 4;
+
+  OARLOCK_KERNEL void operator()(int64_t i) const { count <= kFew ? Copy(few, i) : Copy(many, i); }
+
+  OARLOCK_KERNEL void Copy(const ListedCopy* list, int64_t i) const {
     const int64_t place = i * static_cast<int64_t>(sizeof(Word));
     const ListedCopy& own = list[Locate(count, place, [&](int64_t k) { return list[k].bytes_before; })];
     const RowCopy& copy = own.copy;
-    const int64_t row = (place - own.bytes_before) / copy.bytes;
+    const int64_t row = copy.rows == 1 ? 0 : (place - own.bytes_before) / copy.bytes;
     const int64_t column = place - own.bytes_before - row * copy.bytes;
     *reinterpret_cast<Word*>(static_cast<char*>(copy.to) + row * copy.to_pitch + column) =
         *reinterpret_cast<const Word*>(static_cast<const char*>(copy.from) + row * copy.from_pitch + column);
   }
-  const ListedCopy* list;
   int64_t count;
+  const ListedCopy* many;
+  ListedCopy few[kFew];
 };
 
 // The start and length of what `rows` rows cover.
@@ -71,7 +77,10 @@ void Launch(Gpu& gpu, const RowCopies& copies) {
     list.push_back({copy, std::exchange(bytes, bytes + copy.bytes * copy.rows)});
   }
   WithWord(bits, [&]<typename Word>(Word) {
-    ForEach(gpu, bytes / static_cast<int64_t>(sizeof(Word)), CopyListed<Word>{gpu.Staged(list), std::ssize(list)});
+    CopyListed<Word> kernel{std::ssize(list)};
+    kernel.count <= kernel.kFew ? void(std::copy(list.begin(), list.end(), kernel.few))
+                                : void(kernel.many = gpu.Staged(list));
+    ForEach(gpu, bytes / static_cast<int64_t>(sizeof(Word)), kernel);
   });
 }
 OARLOCK_ON_GPU(RowCopies);
@@ -152,6 +161,8 @@ OARLOCK_ON_GPU(RandomFill);
 }  // namespace
 
 void CopyBytes(Gpu& gpu, const void* from, const void* to, size_t bytes) {
+  gpu.Use(from, false);
+  gpu.Use(to, true);
   WithWord(Bits(from) | Bits(to) | bytes, [&]<typename Word>(Word) {
     ForEach(gpu, static_cast<int64_t>(bytes / sizeof(Word)),
             CopyWords<Word>{static_cast<const Word*>(from), static_cast<Word*>(const_cast<void*>(to))}, true);

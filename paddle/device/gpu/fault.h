@@ -35,12 +35,28 @@ struct Fault {
   int64_t value, position, limit;
 };
 
-// The start of every kernel's argument.
+// The start of every kernel's argument. From compute capability 9.0 a kernel starts before the last one has ended, and
+// each of its threads calls Enter first and Leave last.
 struct KernelHead {
-  OARLOCK_KERNEL bool Stopped() const { return fault != nullptr && fault->kind != Fault::kNone; }
+  // False if a fault has stopped the run.
+  OARLOCK_KERNEL bool Enter() const {
+#if __CUDA_ARCH__ >= 900
+    if (beside == 0) asm volatile("griddepcontrol.wait;" ::: "memory");
+    asm volatile("griddepcontrol.launch_dependents;");
+#endif
+    return fault == nullptr || fault->kind == Fault::kNone;
+  }
 
-  Fault* fault;  // Null for a kernel that must run all the same.
+  // The next wave waits only for the last kernel of this one, so none may end before the one before it.
+  OARLOCK_KERNEL void Leave() const {
+#if __CUDA_ARCH__ >= 900
+    if (beside != 0 && blockIdx.x == 0 && threadIdx.x == 0) asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+  }
+
+  Fault* fault;  // Null if there can be none, or if the kernel must run all the same.
   int64_t tasks;
+  int64_t beside;  // It is in the same wave as the kernel before it.
 };
 
 }  // namespace oarlock::gpu

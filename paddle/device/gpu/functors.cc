@@ -21,7 +21,7 @@ struct WithThreeIndices {
 template <typename Functor>
 void LaunchFunctor(Gpu& gpu, const oarlock::ForEach<Functor>& each) {
   // It has its pointers already, so nothing can be staged in their place.
-  for (const Tensor* tensor : each.reads) gpu.CatchUp(*tensor);
+  for (const Tensor* tensor : each.reads) gpu.ReadInPlace(*tensor);
   for (const Tensor* tensor : each.writes) gpu.Out(tensor);
   const auto [planes, rows, columns] = each.counts;
   ForEach(gpu, planes * rows * columns, WithThreeIndices<Functor>{each.kernel, rows, columns});

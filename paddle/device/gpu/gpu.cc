@@ -11,6 +11,7 @@ namespace {
 
 constexpr size_t kLargestAhead = 64;  // Counters and shapes stay on the host until a kernel writes near them.
 constexpr size_t kLargestRemembered = size_t{4} << 20;
+constexpr size_t kMostKeptScratch = size_t{32} << 20;
 
 }  // namespace
 
@@ -21,6 +22,7 @@ class Gpu::Turn {
     if (!outermost_) return;
     gpu.driver_->Select();
     gpu.queue_.Pause();
+    if (gpu.queue_.empty()) gpu.FreeScratch();
     Caller& caller = gpu.callers_[std::this_thread::get_id()];
     if (caller.fault == nullptr) {
       const Fault none{};
@@ -31,7 +33,8 @@ class Gpu::Turn {
   }
   ~Turn() {
     if (!outermost_) return;
-    gpu_.scratch_.clear();
+    if (gpu_.scratch_bytes_ > kMostKeptScratch) gpu_.FreeScratch();
+    gpu_.queue_.schedule().EndPrimitive();
     gpu_.caller_ = nullptr;
   }
   Turn(const Turn&) = delete;
@@ -94,15 +97,24 @@ void Gpu::Trim() {
   driver_->Select();
   queue_.Wait();
   queue_.ForgetGraphs();
+  queue_.schedule().ForgetBlocks();
+  if (caller_ == nullptr) FreeScratch();
   pool_.Trim();
 }
 
 std::map<std::string, int64_t> Gpu::Statistics() {
   const std::lock_guard lock(mutex_);
   const Queue::Counts& counts = queue_.counts();
-  return {{"capability", driver_->capability()},     {"allocated", pool_.used()},         {"reserved", pool_.held()},
-          {"max_allocated", pool_.most_used()},      {"max_reserved", pool_.most_held()}, {"calls", counts.calls},
-          {"replayed_calls", counts.replayed_calls}, {"graphs", counts.graphs},           {"waits", counts.waits}};
+  return {{"capability", driver_->capability()},
+          {"allocated", pool_.used()},
+          {"reserved", pool_.held()},
+          {"max_allocated", pool_.most_used()},
+          {"max_reserved", pool_.most_held()},
+          {"calls", counts.calls},
+          {"replayed_calls", counts.replayed_calls},
+          {"graphs", counts.graphs},
+          {"waits", counts.waits},
+          {"waves", counts.waves}};
 }
 
 Tensor Gpu::Scratch(DType type, const DDim& dims) {
@@ -111,7 +123,25 @@ Tensor Gpu::Scratch(DType type, const DDim& dims) {
   void* data = storage->data();
   tensor.Resize(dims).set_type(type);
   tensor.Hold(std::move(storage), data);
+  scratch_bytes_ += Bytes(tensor);
   return scratch_.emplace_back(std::move(tensor));
+}
+
+void Gpu::FreeScratch() {
+  scratch_.clear();
+  scratch_bytes_ = 0;
+}
+
+Fault* Gpu::PossibleFault() {
+  if (!caller_->unchecked) return nullptr;
+  Use(caller_->fault, false);
+  return caller_->fault;
+}
+
+Fault* Gpu::ExpectFault() {
+  caller_->unchecked = true;
+  Use(caller_->fault, true);
+  return caller_->fault;
 }
 
 void Gpu::Assign(const Tensor& from, Tensor& to) {
@@ -168,7 +198,13 @@ void Gpu::CatchUp(const void* data, size_t bytes) {
 const void* Gpu::Read(const void* data, size_t bytes) {
   if (const void* host = mirrors_.Find(data, bytes, true)) return Stage(host, bytes);
   CatchUp(data, bytes);
+  Use(data, false);
   return data;
+}
+
+void Gpu::ReadInPlace(const Tensor& tensor) {
+  CatchUp(Resident(tensor), Bytes(tensor));
+  Use(tensor.raw(), false);
 }
 
 void* Gpu::Write(const void* data, size_t bytes) {
@@ -176,6 +212,7 @@ void* Gpu::Write(const void* data, size_t bytes) {
     CatchUp(address, mirror);
     return true;
   });
+  if (bytes > 0) Use(data, true);
   return const_cast<void*>(data);
 }
 
@@ -186,6 +223,7 @@ void* Gpu::Overwrite(const void* data, size_t bytes) {
     if (!within || caller_->unchecked) CatchUp(address, mirror);
     return true;
   });
+  if (bytes > 0) Use(data, true);
   return const_cast<void*>(data);
 }
 

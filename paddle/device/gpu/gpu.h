@@ -47,11 +47,11 @@ class Gpu final : public Device, public GpuMemory {
   std::map<std::string, int64_t> Statistics() override;
 
   // The rest serves the primitives, and what it returns lasts until the primitive has been queued. A kernel gets its
-  // pointers only from these, which keeps the mirrors true.
+  // pointers only from these, which keeps the mirrors and the schedule true.
   const void* Read(const void* data, size_t bytes);
   void* Write(const void* data, size_t bytes);      // It may be read too.
   void* Overwrite(const void* data, size_t bytes);  // Call it after any Read of the same memory.
-  void CatchUp(const Tensor& tensor) { CatchUp(Resident(tensor), Bytes(tensor)); }  // To be read where it is.
+  void ReadInPlace(const Tensor& tensor);
   // These two give null for null.
   template <typename T = void>
   const T* In(const Tensor* tensor) {
@@ -80,7 +80,8 @@ class Gpu final : public Device, public GpuMemory {
   Tensor Scratch(DType type, const DDim& dims);
   template <typename T>
   T* Scratch(int64_t count) {
-    return static_cast<T*>(Scratch(DType::UINT8, {count * static_cast<int64_t>(sizeof(T))}).raw());
+    const Tensor bytes = Scratch(DType::UINT8, {count * static_cast<int64_t>(sizeof(T))});
+    return Out<T>(&bytes);
   }
 
   // A copy in another type.
@@ -93,9 +94,12 @@ class Gpu final : public Device, public GpuMemory {
   // Whether the host may give the tensor its value. A weight must wait its turn behind kernels that may stop the run.
   bool HostMayWrite(const Tensor& tensor) const;
 
-  Fault* fault() const { return caller_->fault; }
+  // For the next kernel's head: null if no kernel can have reported one.
+  Fault* PossibleFault();
   // Tells that the next kernel may report a fault, so that the host looks before it trusts any result.
-  void ExpectFault() { caller_->unchecked = true; }
+  Fault* ExpectFault();
+  // Tells the schedule alone, for kernels that keep the mirrors true themselves.
+  void Use(const void* data, bool writes) { queue_.schedule().Use(pool_.BlockOf(data), writes); }
 
   Driver& driver() { return *driver_; }
   Queue& queue() { return queue_; }
@@ -118,6 +122,7 @@ class Gpu final : public Device, public GpuMemory {
   void CatchUp(const void* data, size_t bytes);
   void CatchUp(const char* address, Mirrors::Mirror& mirror);
   void Wait(std::vector<Queue::Download> downloads);
+  void FreeScratch();
   void Remember(const void* data, std::shared_ptr<Storage> copy);
 
   const int id_;
@@ -129,7 +134,9 @@ class Gpu final : public Device, public GpuMemory {
   std::map<const char*, size_t> exposed_;  // Blocks that the user may write, of which nothing can be known.
   std::unordered_map<std::thread::id, Caller> callers_;
   Caller* caller_ = nullptr;  // Whose turn it is.
+  // Kept until the batch ends, unless it is much: calls that share memory cannot share a wave.
   std::vector<Tensor> scratch_;
+  size_t scratch_bytes_ = 0;
 };
 
 [[noreturn]] void Raise(const Fault& fault, const char* remark = "");

@@ -17,8 +17,8 @@ struct Indices {
     for (int64_t i = 0, count = known != nullptr ? tensor.numel() : 0; i < count; ++i) {
       if (!host.Allows(host.Raw(i))) Raise({kind, host.Raw(i), i, limit});
     }
-    if (known == nullptr && tensor.numel() > 0) gpu.ExpectFault();
-    return {gpu.In(&tensor), gpu.fault(), limit, host.skipped, kind, host.skips, wide};
+    Fault* fault = known == nullptr && tensor.numel() > 0 ? gpu.ExpectFault() : nullptr;
+    return {gpu.In(&tensor), fault, limit, host.skipped, kind, host.skips, wide};
   }
 
   constexpr int64_t Raw(int64_t i) const {

@@ -50,14 +50,14 @@ template <typename Kernel>
 void ForEach(Gpu& gpu, int64_t count, const Kernel& kernel, bool after_faults_too = false) {
   constexpr int64_t kThreads = 256;
   Enqueue(gpu, {EachEntry<Kernel>(), DivideUp(count, kThreads), kThreads},
-          {after_faults_too ? nullptr : gpu.fault(), count}, kernel);
+          {after_faults_too ? nullptr : gpu.PossibleFault(), count}, kernel);
 }
 
 // Calls kernel(team, i) on each thread of a team, for each i below `count`. A team has about `threads` threads.
 template <typename Kernel>
 void ForTeams(Gpu& gpu, int64_t count, int64_t threads, const Kernel& kernel) {
   Enqueue(gpu, {TeamEntry<Kernel>(), count, std::clamp<int64_t>(DivideUp(threads, 32) * 32, 32, kLargestTeam)},
-          {gpu.fault(), count}, kernel);
+          {gpu.PossibleFault(), count}, kernel);
 }
 
 // A team of one.

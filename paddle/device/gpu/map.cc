@@ -65,9 +65,8 @@ class MapLowering {
 
   void Enqueue() {
     constexpr int64_t kThreads = 256;
-    const KernelHead head{gpu_.fault(), total_ / form_.lanes};
+    const KernelHead head{may_divide_by_zero_ ? gpu_.ExpectFault() : gpu_.PossibleFault(), total_ / form_.lanes};
     std::memcpy(words_.data(), &head, sizeof(head));
-    if (may_divide_by_zero_) gpu_.ExpectFault();
     gpu_.queue().Push({gpu_.driver().Compile(form_), DivideUp(head.tasks, kThreads), kThreads}, words_.data(),
                       words_.size() * sizeof(int64_t));
   }

@@ -25,6 +25,13 @@ size_t Pool::Free(void* data) {
   return size;
 }
 
+const void* Pool::BlockOf(const void* data) const {
+  const auto after = sizes_.upper_bound(data);
+  if (after == sizes_.begin()) return nullptr;
+  const auto& [block, size] = *std::prev(after);
+  return data < static_cast<const char*>(block) + size ? block : nullptr;
+}
+
 void Pool::Trim() {
   for (const auto& [size, blocks] : std::exchange(idle_, {})) {
     for (void* data : blocks) {

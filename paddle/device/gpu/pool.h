@@ -13,8 +13,9 @@ class Pool {
  public:
   explicit Pool(Driver& driver) : driver_(driver) {}
 
-  void* Allocate(size_t bytes);  // Null if there is no room.
-  size_t Free(void* data);       // Returns the block's size.
+  void* Allocate(size_t bytes);                 // Null if there is no room.
+  size_t Free(void* data);                      // Returns the block's size.
+  const void* BlockOf(const void* data) const;  // Null for memory that is not the pool's.
   // Gives the idle blocks back to the driver. All work must have ended.
   void Trim();
 

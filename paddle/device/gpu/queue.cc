@@ -1,10 +1,13 @@
 #include "paddle/device/gpu/queue.h"
 
+#include <algorithm>
+#include <bit>
 #include <cstring>
 #include <string_view>
 #include <utility>
 
 #include "paddle/core/error.h"
+#include "paddle/device/gpu/fault.h"
 #include "paddle/device/gpu/settings.h"
 
 namespace oarlock::gpu {
@@ -47,11 +50,12 @@ Queue::Queue(Driver& driver)
 void Queue::Push(Kind kind, const void* call, size_t bytes, const void* extra, size_t extra_bytes) {
   const size_t first = words_.size();
   const size_t length = RoundedUp(bytes + extra_bytes, 8) / 8;
-  words_.resize(first + 2 + length);
-  words_[first] = kind;
-  words_[first + 1] = length;
-  std::memcpy(&words_[first + 2], call, bytes);
-  if (extra != nullptr) std::memcpy(&words_[first + 2 + bytes / 8], extra, extra_bytes);
+  const uint32_t wave = schedule_.NextCall();
+  waves_ = std::max<int64_t>(waves_, wave + 1);
+  words_.resize(first + 1 + length);
+  words_[first] = std::bit_cast<uint64_t>(Header{static_cast<uint16_t>(wave), kind, static_cast<uint32_t>(length)});
+  std::memcpy(&words_[first + 1], call, bytes);
+  if (extra != nullptr) std::memcpy(&words_[first + 1 + bytes / 8], extra, extra_bytes);
   ++counts_.calls;
   if (++length_ == 4 * kBatchCalls) Flush();
 }
@@ -74,14 +78,26 @@ void Queue::Pause() {
   staged_ = sent_ = 0;
 }
 
-void Queue::Issue(std::span<const uint64_t> words) {
-  for (; !words.empty(); words = words.subspan(2 + words[1])) {
-    const uint64_t* call = &words[2];
-    switch (words[0]) {
-      case kKernel: driver_.Issue(CallAt<KernelCall>(call), {call + sizeof(KernelCall) / 8, call + words[1]}); break;
+void Queue::Issue(std::vector<uint64_t> words) {
+  std::vector<std::pair<Header, uint64_t*>> calls;
+  for (size_t at = 0; at < words.size(); at += 1 + calls.back().first.words) {
+    calls.emplace_back(std::bit_cast<Header>(words[at]), &words[at + 1]);
+  }
+  // Only our own kernels can run beside one another, so they come last in their wave.
+  std::stable_sort(calls.begin(), calls.end(), [](const auto& a, const auto& b) {
+    return std::pair(a.first.wave, a.first.kind) < std::pair(b.first.wave, b.first.kind);
+  });
+  int last_kernels_wave = -1;
+  for (const auto& [header, call] : calls) {
+    switch (header.kind) {
       case kProduct: driver_.Issue(CallAt<ProductCall>(call)); break;
       case kConvolution: driver_.Issue(CallAt<ConvolutionCall>(call)); break;
-      default: driver_.Issue(CallAt<SortCall>(call));
+      case kSort: driver_.Issue(CallAt<SortCall>(call)); break;
+      default:
+        const std::span argument(call + sizeof(KernelCall) / 8, call + header.words);
+        argument[offsetof(KernelHead, beside) / 8] =
+            std::exchange(last_kernels_wave, header.wave) == header.wave ? 1 : 0;
+        driver_.Issue(CallAt<KernelCall>(call), argument);
     }
   }
 }
@@ -111,6 +127,8 @@ void Queue::Flush() {
   // They leave the queue first, so that a call that fails does not fail again and again.
   const int64_t length = std::exchange(length_, 0);
   std::vector<uint64_t> words = std::exchange(words_, {});
+  counts_.waves += std::exchange(waves_, 0);
+  schedule_.EndBatch();
   if (Graph* graph = length >= kFewestInGraph && CurrentSettings().graphs ? GraphFor(words) : nullptr) {
     graph->Launch();
     counts_.replayed_calls += length;

@@ -4,17 +4,18 @@
 #include <vector>
 
 #include "paddle/device/gpu/driver.h"
+#include "paddle/device/gpu/schedule.h"
 
 namespace oarlock::gpu {
 
 // Gathers calls into batches. A batch that has come before, to the byte, is launched as a graph, so a graph can never
 // be stale, and nothing above has to know what repeats. What differs between otherwise equal batches (counters,
 // offsets, random keys, small feeds) is staged: it travels in one copy before the batch, whose calls hold only its
-// address.
+// address. A batch is issued wave by wave.
 class Queue {
  public:
   struct Counts {
-    int64_t calls = 0, replayed_calls = 0, graphs = 0, waits = 0;
+    int64_t calls = 0, waves = 0, replayed_calls = 0, graphs = 0, waits = 0;
   };
   struct Download {
     const void* from;
@@ -45,10 +46,17 @@ class Queue {
   // Graphs may refer to memory that is about to be freed.
   void ForgetGraphs() { seen_.clear(); }
 
+  Schedule& schedule() { return schedule_; }
+  bool empty() const { return length_ == 0; }
   const Counts& counts() const { return counts_; }
 
  private:
-  enum Kind : uint64_t { kKernel, kProduct, kConvolution, kSort };
+  enum Kind : uint16_t { kProduct, kConvolution, kSort, kKernel };
+  struct Header {
+    uint16_t wave;
+    Kind kind;
+    uint32_t words;
+  };
   struct Batch {
     int sightings = 0;
     std::vector<uint64_t> words;  // Once it has a graph.
@@ -56,13 +64,15 @@ class Queue {
   };
 
   void Push(Kind kind, const void* call, size_t bytes, const void* extra = nullptr, size_t extra_bytes = 0);
-  void Issue(std::span<const uint64_t> words);
+  void Issue(std::vector<uint64_t> words);
   Graph* GraphFor(const std::vector<uint64_t>& words);
 
   Driver& driver_;
-  std::vector<uint64_t> words_;  // For each call: its kind, its length, and itself.
+  std::vector<uint64_t> words_;  // For each call: its Header, and itself.
   int64_t length_ = 0;           // In calls.
-  bool flushed_ = false;         // Since the last Pause.
+  int64_t waves_ = 0;
+  Schedule schedule_;
+  bool flushed_ = false;  // Since the last Pause.
   std::unordered_map<size_t, Batch> seen_;
 
   char* pinned_stages_;
