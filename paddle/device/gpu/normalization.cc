@@ -3,6 +3,7 @@
 #include "paddle/device/normalization.h"
 
 #include "paddle/device/gpu/launch.h"
+#include "paddle/device/gpu/map_thread.h"
 
 namespace oarlock::gpu {
 namespace {
@@ -16,15 +17,16 @@ struct Groups {
         size(n.outer * run),
         epsilon(n.epsilon) {}
 
-  // Calls visit(element, parameter) for this thread's part of elements [begin, end) of the group.
-  template <typename Visit>
+  // Calls visit(element, parameter) for this thread's part of elements [begin, end) of the group. Each call stands
+  // for kLanes adjacent elements, which must divide the width and both ends.
+  template <int kLanes = 1, typename Visit>
   OARLOCK_KERNEL void ForEach(const Team& team, int64_t group, int64_t begin, int64_t end, const Visit& visit) const {
     const int64_t first_channel = channels > 0 ? group * (run / width) % channels : 0;
-    int64_t outer = (begin + team.lane()) / run;
-    int64_t within = (begin + team.lane()) % run;
-    const int64_t outer_step = team.size() / run;
-    const int64_t step = team.size() % run;
-    for (int64_t i = begin + team.lane(); i < end; i += team.size()) {
+    const int64_t first = begin + team.lane() * kLanes, stride = team.size() * kLanes;
+    const int64_t outer_step = stride / run, step = stride - outer_step * run;
+    int64_t outer = first / run, within = first - outer * run;
+    OARLOCK_UNROLL(2)
+    for (int64_t i = first; i < end; i += stride) {
       const int64_t row = run == width ? 0 : within / width;
       visit((outer * count + group) * run + within, channels > 0 ? first_channel + row : within - row * width);
       within += step;
@@ -64,55 +66,85 @@ struct Moments {
 
 template <typename T>
 struct NormalizeGroups {
+  static constexpr int kWidest = 16 / sizeof(T);
   struct Sums {
     T squares, slopes, products;
   };
+  struct Factors {
+    T centre, inverse, mean_slope, along;
+  };
 
   OARLOCK_KERNEL void operator()(const Team& team, int64_t task) const {
-    const int64_t group = task / shares;
-    const int64_t begin = groups.size * (task % shares) / shares;
-    const int64_t end = groups.size * (task % shares + 1) / shares;
-    Moments m{};
-    if (merges) {
-      for (int64_t share = 0; share < shares; ++share) m.Merge(parts[group * shares + share]);
-    } else {
-      m = Measure(team, group, begin, end);
-    }
+    packed ? Run<kWidest>(team, task) : Run<1>(team, task);
+  }
+
+  template <int kLanes>
+  OARLOCK_KERNEL void Run(const Team& team, int64_t task) const {
+    const int64_t group = task / shares, share = task - group * shares;
+    const int64_t begin = groups.size / kLanes * share / shares * kLanes;
+    const int64_t end = groups.size / kLanes * (share + 1) / shares * kLanes;
+    Moments m = merges ? Moments{} : Measure<kLanes>(team, group, begin, end);
     if (shares > 1 && !merges) {
       if (team.lane() == 0) parts[task] = m;
       return;
     }
-    const double inverse_deviation = 1 / std::sqrt(m.squares / m.count + groups.epsilon);
-    if (team.lane() == 0 && task % shares == 0) Publish(group, m, inverse_deviation);
-    if (output == nullptr) return;
-    const auto centre = static_cast<T>(m.mean);
-    const auto inverse = static_cast<T>(inverse_deviation);
-    if (upstream == nullptr) {
-      return groups.ForEach(team, group, begin, end, [&](int64_t i, int64_t p) {
-        output[i] = (input[i] - centre) * inverse * ValueOr(scale, p, T{1}) + ValueOr(bias, p, T{0});
-      });
+    // One thread works in float64, which many GPUs do slowly, and the sum hands its result to the others.
+    Factors f{};
+    if (team.lane() == 0) {
+      for (int64_t i = 0; merges && i < shares; ++i) m.Merge(parts[group * shares + i]);
+      const double inverse = 1 / std::sqrt(m.squares / m.count + groups.epsilon);
+      const double factor = (groups.OwnParameters() ? ValueOr(scale, group, T{1}) : 1) / m.count;
+      f = {static_cast<T>(m.mean), static_cast<T>(inverse), static_cast<T>(m.slopes * factor),
+           static_cast<T>(m.products * factor * inverse)};
+      if (share == 0) Publish(group, m, inverse);
     }
-    // With u the normalised input: dx = (g - mean(g) - u * mean(g * u)) / deviation.
-    const double factor = (groups.OwnParameters() ? ValueOr(scale, group, T{1}) : 1) / m.count;
-    const auto mean_slope = static_cast<T>(m.slopes * factor);
-    const auto along = static_cast<T>(m.products * factor * inverse_deviation);
-    groups.ForEach(team, group, begin, end, [&](int64_t i, int64_t p) {
-      output[i] =
-          (upstream[i] * ValueOr(scale, p, T{1}) - mean_slope - (input[i] - centre) * inverse * along) * inverse;
+    if (output == nullptr) return;
+    f = team.Reduce(f, [](const Factors& a, const Factors& b) {
+      return Factors{a.centre + b.centre, a.inverse + b.inverse, a.mean_slope + b.mean_slope, a.along + b.along};
+    });
+    groups.ForEach<kLanes>(team, group, begin, end, [&](int64_t i, int64_t p) {
+      Pack<T, kLanes> x = Load<kLanes>(input, i);
+      const Pack<T, kLanes> dy = Load<kLanes>(upstream, i);
+      OARLOCK_UNROLL(4)
+      for (int lane = 0; lane < kLanes; ++lane) {
+        // With u the normalised input: dx = (g - mean(g) - u * mean(g * u)) / deviation.
+        const T u = (x.lanes[lane] - f.centre) * f.inverse, weight = Parameter(scale, p, lane, 1);
+        x.lanes[lane] = upstream == nullptr ? u * weight + Parameter(bias, p, lane, 0)
+                                            : (dy.lanes[lane] * weight - f.mean_slope - u * f.along) * f.inverse;
+      }
+      *reinterpret_cast<Pack<T, kLanes>*>(output + i) = x;
     });
   }
 
+  template <int kLanes>
+  static OARLOCK_KERNEL Pack<T, kLanes> Load(const T* data, int64_t i) {
+    Pack<T, kLanes> pack{};
+    if (data != nullptr) pack = *reinterpret_cast<const Pack<T, kLanes>*>(data + i);
+    return pack;
+  }
+
+  OARLOCK_KERNEL T Parameter(const T* data, int64_t first, int lane, T otherwise) const {
+    return ValueOr(data, groups.channels > 0 ? first : first + lane, otherwise);
+  }
+
   // A group's own scale is left out, so that the sums are also its parameters' gradients.
+  template <int kLanes>
   OARLOCK_KERNEL Moments Measure(const Team& team, int64_t group, int64_t begin, int64_t end) const {
     T total = 0;
-    groups.ForEach(team, group, begin, end, [&](int64_t i, int64_t) { total += input[i]; });
+    groups.ForEach<kLanes>(team, group, begin, end, [&](int64_t i, int64_t) {
+      const Pack<T, kLanes> x = Load<kLanes>(input, i);
+      for (const T each : x.lanes) total += each;
+    });
     const T centre = Sum(team, total) / static_cast<T>(end - begin);
-    const T* weights = groups.OwnParameters() ? nullptr : scale;
+    const T* weights = groups.OwnParameters() || upstream == nullptr ? nullptr : scale;
     Sums sums{};
-    groups.ForEach(team, group, begin, end, [&](int64_t i, int64_t p) {
-      const T distance = input[i] - centre;
-      const T slope = upstream != nullptr ? upstream[i] * ValueOr(weights, p, T{1}) : 0;
-      sums = {sums.squares + distance * distance, sums.slopes + slope, sums.products + slope * distance};
+    groups.ForEach<kLanes>(team, group, begin, end, [&](int64_t i, int64_t p) {
+      const Pack<T, kLanes> x = Load<kLanes>(input, i), dy = Load<kLanes>(upstream, i);
+      OARLOCK_UNROLL(4)
+      for (int lane = 0; lane < kLanes; ++lane) {
+        const T distance = x.lanes[lane] - centre, slope = dy.lanes[lane] * Parameter(weights, p, lane, 1);
+        sums = {sums.squares + distance * distance, sums.slopes + slope, sums.products + slope * distance};
+      }
     });
     sums = team.Reduce(sums, [](const Sums& a, const Sums& b) {
       return Sums{a.squares + b.squares, a.slopes + b.slopes, a.products + b.products};
@@ -134,7 +166,7 @@ struct NormalizeGroups {
   T *inverse_deviations, *scale_gradient, *bias_gradient;
   int64_t shares;
   Moments* parts;
-  bool merges;
+  bool merges, packed;
 };
 
 // The terms of the gradients of parameters that groups share: one for each row, or for each column of a run of rows.
@@ -206,7 +238,8 @@ void NormalizeIn(Gpu& gpu, const Normalization& n) {
   }
   kernel.shares = std::clamp<int64_t>(std::min(groups.size / kShare, DivideUp(1024, n.groups)), 1, kMostShares);
   const int64_t tasks = n.groups * kernel.shares;
-  const int64_t threads = std::min<int64_t>(groups.size / kernel.shares / 8, 512);
+  kernel.packed = (Bits(kernel.input) | Bits(kernel.upstream) | Bits(kernel.output) | n.width * sizeof(T)) % 16 == 0;
+  const int64_t threads = std::min<int64_t>(groups.size / kernel.shares / 16, 256);
   if (kernel.shares > 1) {
     kernel.parts = gpu.Scratch<Moments>(tasks);
     ForTeams(gpu, tasks, threads, kernel);
