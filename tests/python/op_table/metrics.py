@@ -32,7 +32,7 @@ def precision_recall(probabilities, guesses, labels, weights, before):
     def measures(counts):
         def scores(found, mistaken, _, missed):
             precision, recall = (np.nan_to_num(found / (found + wrong), nan=1).mean() for wrong in (mistaken, missed))
-            return [precision, recall, 2 * precision * recall / (precision + recall)]
+            return [precision, recall, 2 * precision * recall / (precision + recall or 1)]
 
         return np.float64(scores(*counts.T) + scores(*counts.sum(0)))
 
