@@ -3,6 +3,8 @@
 import contextlib
 import os
 import resource
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -49,6 +51,14 @@ def megabytes(kind):
 def cap_memory(more_megabytes):
     most = int(megabytes("VmSize") + more_megabytes) << 20
     resource.setrlimit(resource.RLIMIT_AS, (most, most))
+
+
+def passes_on(isa, *tests, **variables):
+    """Runs tests in a process whose vectors are no wider than that instruction set's."""
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *tests]
+    environment = {**os.environ, "OARLOCK_MAX_CPU_ISA": isa, **variables}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout
 
 
 def randn(*shape):

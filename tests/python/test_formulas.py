@@ -1,16 +1,12 @@
 """Elementwise formulas on tensors large enough for vectors, tiles and generated code."""
 
-import os
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 
 import paddle
 from paddle import fluid
 from paddle.fluid import layers
-from support import CPU, randn, run
+from support import CPU, passes_on, randn, run
 
 SPECIAL = np.array([0, -0.0, 1, -1, 0.5, 2, np.inf, -np.inf, np.nan, 1e-42, 3e38], "float32")
 UNARY = [layers.abs, layers.floor, layers.ceil, layers.sqrt, layers.sign, layers.relu6, layers.leaky_relu, lambda x: -x]
@@ -80,6 +76,4 @@ def test_remainders_are_exact():
 
 @pytest.mark.parametrize("isa", ["avx2", "sse4"])
 def test_narrower_vectors(isa):
-    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", __file__, "-k", "not narrower"]
-    done = subprocess.run(command, env={**os.environ, "OARLOCK_MAX_CPU_ISA": isa}, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout
+    passes_on(isa, __file__, "-k", "not narrower")

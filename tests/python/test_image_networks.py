@@ -1,8 +1,6 @@
 """Convolutions and the ops between them as one network, each against the plain plan."""
 
 import os
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -10,7 +8,7 @@ import pytest
 
 from paddle import fluid
 from paddle.fluid import layers
-from support import CPU, flags, start, weight
+from support import CPU, flags, passes_on, start, weight
 
 
 class RandomNetwork:
@@ -165,10 +163,7 @@ def test_random_networks(seed):
 
 @pytest.mark.parametrize("isa", ["avx2", "sse4"])
 def test_random_networks_on_narrower_vectors(isa):
-    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", f"{__file__}::test_random_networks"]
-    environment = {**os.environ, "OARLOCK_MAX_CPU_ISA": isa, "OARLOCK_TEST_SEEDS": "8"}
-    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stdout
+    passes_on(isa, f"{__file__}::test_random_networks", OARLOCK_TEST_SEEDS="8")
 
 
 def small_network(dtype="float32"):
