@@ -97,10 +97,10 @@ std::string CompileMap(const gpu::MapForm& form, int capability) {
   std::vector<int> known(count);
   Check(nvrtcGetSupportedArchs(known.data()));
   const bool native = std::ranges::count(known, capability) > 0;
-  const std::string target = Join({"--gpu-architecture=", native ? "sm_" : "compute_",
-                                   native            ? capability
-                                   : capability > 90 ? 90
-                                                     : 75});
+  // A kernel that may start early must have the instruction that waits, which older PTX lacks.
+  const int portable = capability > 90 ? 90 : 75;
+  const std::string target =
+      native ? Join({"--gpu-architecture=sm_", capability}) : Join({"--gpu-architecture=compute_", portable});
   const char* options[] = {target.c_str(), "--std=c++17", "--device-as-default-execution-space", "--disable-warnings"};
   OARLOCK_CHECK(nvrtcCompileProgram(program, std::size(options), options) == NVRTC_SUCCESS,
                 "NVRTC could not compile a formula: ", Output(program, nvrtcGetProgramLogSize, nvrtcGetProgramLog));
