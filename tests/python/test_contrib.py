@@ -153,3 +153,35 @@ def test_a_ploter_draws_the_curves_that_have_points(monkeypatch):
     ploter.plot("cost.png")
     axes.plot.assert_called_once_with([1], [0.5], label="train")
     figure.savefig.assert_called_once_with("cost.png")
+
+
+def pyramid_hash(dropped=0.0, filters=False):
+    x, table = fluid.data("x", [None, 1], "int32", 1), weight(np.arange(102, dtype="float32")[:, None], "table")
+    sizes = (10, 10) if filters else (0, 0)
+    return contrib.layers.search_pyramid_hash(x, 4, 100, 5, 2, dropped, True, filters, *sizes, 3, 0.1, table, "w", "b")
+
+
+def test_pyramid_hash_learns_at_its_own_rate_under_any_optimizer():
+    out = pyramid_hash()
+    fluid.optimizer.Adam(5, regularization=fluid.regularizer.L2Decay(1)).minimize(layers.reduce_sum(out))
+    run(x=sequences(np.int32([[1], [2], [7], [1], [2]]), [2, 1, 2]))
+    close(stored("table")[:, 0], np.arange(102) - 0.2 * np.isin(np.arange(102), [3, 4, 41, 42]))
+
+
+def test_pyramid_hash_drops_other_runs_in_each_step():
+    out, executor = pyramid_hash(0.25), start()
+    feed = {"x": sequences(np.arange(1000, dtype="int32")[:, None], [1000])}
+    first, second = (executor.run(feed=feed, fetch_list=[out])[0] for _ in range(2))
+    assert abs(len(first) - 0.75 * 3990) < 100 and not np.array_equal(first, second)
+
+
+def test_pyramid_hash_reads_bloom_filters():
+    out, executor = pyramid_hash(filters=True), start()
+    feed = {"x": sequences(np.int32([[1], [2], [3], [4], [5]]), [5])}
+    with pytest.raises(fluid.core.EnforceNotMet, match="WhiteList holds no Bloom filter"):
+        executor.run(feed=feed, fetch_list=[out])
+    # Of 61 bits and one round. The first has 1 2, 2 3 4 and 1 2 3 4 5, and the second 2 3 4.
+    for name, bits in ("w", 0x208020000000000E), ("b", 0x2000000000000002):
+        words = np.uint64([17070416, 61, 1, 0, bits])
+        fluid.global_scope().find_var(name).get_tensor().set(words.view("float32")[:, None], fluid.CPUPlace())
+    assert executor.run(feed=feed, fetch_list=[out])[0][:, 0].tolist() == [3, 18]

@@ -21,7 +21,31 @@ def filtered(tag, expect, **attrs):
     return Row("filter_by_instag", inputs, expect, {"is_lod": True, **attrs}, no_gradient=True, batch=(), bad=bad)
 
 
+# Where Paddle 1.8.5 finds the two pieces of each n-gram, in a space of 100.
+PIECES = {(1, 2): (3, 41), (2, 3): (64, 75), (1, 2, 3): (66, 68), (8, 9): (54, 70)}
+
+
+def pyramid(scale, **attrs):
+    def rows(ids, table):
+        grams = [tuple(ids[at : at + size]) for size in (2, 3) for at in range(len(ids) - size + 1)]
+        return [np.concatenate([table[at : at + 2] for at in PIECES[gram]]) for gram in grams] or [np.zeros(4)]
+
+    def expect(x, table):
+        each = [rows(ids[:, 0], table[:, 0]) for ids in x.split()]
+        out = np.reshape([row for own in each for row in own], (-1, 4)) * scale
+        places = [rows(ids[:, 0], np.arange(102) - 102) for ids in x.split()]
+        positions = np.int64([row + 102 for own in places for row in own]).reshape(-1, 4)
+        return {"Out": Seq(out, map(len, each)), "DropPos": positions}
+
+    inputs = {"X": Seq(np.int32([[7], [1], [2], [3], [8], [9]]), [1, 3, 0, 2]), "W": normal(102, 1)}
+    attrs = {"num_emb": 4, "space_len": 100, "rand_len": 2, "pyramid_layer": 3, **attrs}
+    bad = [({"num_emb": 5}, "multiple"), ({"pyramid_layer": 1}, "at least 2"), ({"white_list_len": 9}, "WhiteList")]
+    return Row("pyramid_hash", inputs, expect, attrs, bad=bad)
+
+
 ROWS = [
+    pyramid(1, is_training=1),
+    pyramid(0.25, drop_out_percent=0.25),
     Row(
         "hash",
         {"X": np.zeros((2, 0), "int64")},

@@ -40,6 +40,19 @@ def new_state(name: str, shape: Sequence[int], value: float, dtype: DTypeLike) -
     return state
 
 
+def _descends_by_itself(parameter: Any, gradient: Any) -> bool:
+    """Whether its layer has asked for plain gradient descent at a rate of its own, as `search_pyramid_hash` does."""
+    return gradient is not None and "descent_rate" in getattr(parameter, "optimize_attr", ()) and parameter.trainable
+
+
+def _append_descent(parameter: Any, gradient: Variable) -> Operator:
+    program = default_main_program()
+    with program._optimized_guard([parameter, gradient]):
+        rate = layers.fill_constant([1], parameter.dtype, parameter.optimize_attr["descent_rate"])
+        inputs = {"Param": parameter, "Grad": gradient, "LearningRate": rate}
+        return program.current_block().append_op("sgd", inputs, {"ParamOut": parameter})
+
+
 class Optimizer:
     """A subclass names its op in `type` and defines `_append_optimize_op`, which serves graphs and eager steps."""
 
@@ -195,8 +208,10 @@ class Optimizer:
 
     def _append_step(self, params_grads: Sequence[Pair]) -> list[Operator]:
         pairs = sorted(params_grads, key=lambda pair: pair[0].name)
+        own_steps = [_append_descent(*pair) for pair in pairs if _descends_by_itself(*pair)]
+        pairs = [pair for pair in pairs if not _descends_by_itself(*pair)]
         pairs = append_gradient_clip_ops(pairs) if self._grad_clip is None else self._grad_clip(pairs)
-        return self._create_optimization_pass(append_regularization_ops(pairs, self.regularization))
+        return own_steps + self._create_optimization_pass(append_regularization_ops(pairs, self.regularization))
 
     def apply_optimize(
         self, loss: Variable, startup_program: Program | None, params_grads: Sequence[Pair]

@@ -25,6 +25,7 @@ __all__ = [
     "partial_concat",
     "partial_sum",
     "rank_attention",
+    "search_pyramid_hash",
     "sequence_topk_avg_pooling",
     "shuffle_batch",
     "sparse_embedding",
@@ -85,6 +86,54 @@ def var_conv_2d(
     attrs = dict(zip(names, [input_channel, output_channel, *taps, *strides]))
     inputs = {"X": input, "ROW": row, "COLUMN": col, "W": weight}
     return helper.append_activation(helper.call_many("var_conv_2d", inputs, attrs, ["Out", "Col"])[0])
+
+
+def search_pyramid_hash(
+    input: Variable,
+    num_emb: int,
+    space_len: int,
+    pyramid_layer: int,
+    rand_len: int,
+    drop_out_percent: float,
+    is_training: bool,
+    use_filter: bool,
+    white_list_len: int,
+    black_list_len: int,
+    seed: int,
+    lr: float,
+    param_attr: Any = None,
+    param_attr_wl: Any = None,
+    param_attr_bl: Any = None,
+    name: str | None = None,
+    distribute_update_vars: Sequence[str] | None = None,
+    dtype: DTypeLike = "float32",
+) -> Variable:
+    """A row for each run of 2 to `pyramid_layer` ids, or one of zeros for a sequence that has none.
+
+    A row joins pieces of `rand_len` weights, which hashes of the run choose. The two lists are Bloom filters of the
+    runs to keep and to leave out. Training drops the share `drop_out_percent` of the runs; testing multiplies the rows
+    by that number. The weights learn by plain gradient descent at the rate `lr`, whatever the optimiser.
+    """
+    helper = LayerHelper("search_pyramid_hash", name=name)
+    inputs = {"X": input, "W": helper.create_parameter(param_attr, [space_len + rand_len, 1], dtype)}
+    inputs["W"].optimize_attr["descent_rate"] = float(lr)
+    for slot, attr, size in ("WhiteList", param_attr_wl, white_list_len), ("BlackList", param_attr_bl, black_list_len):
+        if size > 0:
+            inputs[slot] = helper.create_parameter(attr, [size, 1], dtype, stop_gradient=True)
+    attrs = {
+        "num_emb": num_emb,
+        "space_len": space_len,
+        "pyramid_layer": pyramid_layer,
+        "rand_len": rand_len,
+        "drop_out_percent": float(drop_out_percent),
+        "is_training": int(is_training),
+        "use_filter": bool(use_filter),
+        "white_list_len": white_list_len,
+        "black_list_len": black_list_len,
+        "seed": seed,
+        "lr": float(lr),
+    }
+    return helper.call_many("pyramid_hash", inputs, attrs, ["Out", "DropPos", "X_Temp_Out"])[0]
 
 
 def tree_conv(
