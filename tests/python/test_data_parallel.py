@@ -65,3 +65,21 @@ def test_a_program_built_under_another_name_guard_keeps_its_variables():
     executor, program = start(), parallel(2, loss.name)
     areas = [executor.run(program, {"label": np.array([[0], [1], [0], [1]])}, [area])[0] for _ in range(8)]
     assert (areas[-1] > 0.7).all()
+
+
+@pytest.mark.parametrize("at_once", [False, True])
+def test_each_place_counts_all_its_samples_until_the_counts_are_set(at_once):
+    scores, label = fluid.data("scores", [None, 2]), fluid.data("label", [None, 1], "int64")
+    positives = layers.auc(scores, label, num_thresholds=3)[2][2]
+    step = layers.autoincreased_step_counter()
+    executor, program = start(), parallel(2, sync_batch_norm=at_once)
+
+    def run(*sizes):
+        feeds = [{"scores": np.full((size, 2), 0.5), "label": np.ones((size, 1), "int64")} for size in sizes]
+        counts, steps = executor.run(program, feeds, [positives, step])
+        assert (steps == steps[0]).all()
+        return counts.sum(1).tolist()
+
+    assert [run(1, 10), run(2, 20), run(4), run(8, 40)] == [[1, 10], [3, 30], [7], [15, 70]]
+    fluid.global_scope().find_var(positives.name).get_tensor().set(np.zeros((1, 4), "int64"), fluid.CPUPlace())
+    assert [run(1), run(2, 20)] == [[1], [3, 20]]

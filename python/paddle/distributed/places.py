@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..fluid import _core
+from ..fluid.data_parallel import running_statistics
 from ..fluid.executor import Executor
 from ..fluid.framework import Program, VarType
 from . import job
@@ -58,7 +59,7 @@ class Places:
         rewritten.program._captured = {}
         if scope not in self._copies:
             self._copies[scope] = [_Copy(scope) for _ in self._executors[1:]]
-        copies = self._copies[scope][: count - 1]
+        copies = self._copies[scope]
         variables = [each for each in self._program.list_vars() if each.persistable and each.type == VarType.LOD_TENSOR]
         originals = {each.name: found.get_tensor() for each in variables if (found := scope.find_var(each.name))}
         for copy, executor in zip(copies, self._executors[1:]):
@@ -77,6 +78,9 @@ class Places:
         if errors := [error for run in runs if (error := run.exception())]:
             raise min(errors, key=lambda error: "another place has failed" in str(error))
         self._teams[count] = members
-        for copy in copies:
-            copy.versions = {name: _core.contents_version(tensor) for name, tensor in originals.items()}
+        versions = {name: _core.contents_version(tensor) for name, tensor in originals.items()}
+        for copy in copies[: count - 1]:
+            copy.versions = versions
+        for copy in copies[count - 1 :]:  # Without a batch it fell behind, but its statistics are still its own.
+            copy.versions = {name: versions[name] for name in running_statistics(self._program) & versions.keys()}
         return [run.result() for run in runs]

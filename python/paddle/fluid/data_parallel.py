@@ -8,14 +8,14 @@ from __future__ import annotations
 
 import contextlib
 import weakref
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
-from . import core
+from . import _core, core
 from .executor import Executor, as_numpy
-from .framework import Operator, OpRole, Program, VarType, cpu_places, cuda_places
+from .framework import Block, Operator, OpRole, Program, VarType, cpu_places, cuda_places
 from .lod_tensor import create_lod_tensor
 
 Feed = dict[str, Any]
@@ -74,6 +74,26 @@ def _accessed(op: Operator) -> tuple[set[str], set[str]]:
     return reads, writes
 
 
+def _inputs(block: Block) -> set[str]:
+    return {name for name, var in block.vars.items() if var.op is None and not var.persistable}
+
+
+def running_statistics(program: Program) -> set[str]:
+    """The persistable variables that the forward pass derives from its samples, such as `auc`'s counts.
+
+    Each place keeps its own from step to step, until something else writes the first place's.
+    """
+    block = program.global_block()
+    varying, trained = _inputs(block), set()
+    for op in block.ops:
+        reads, writes = _accessed(op)
+        if _role(op) & (OpRole.Backward | OpRole.Optimize):
+            trained |= writes
+        elif reads & varying:
+            varying |= writes
+    return {name for name in varying - trained if block.has_var(name) and block.var(name).persistable}
+
+
 class _Halves:
     """A program as the part that each replica runs, and the part that runs once on the joined gradients."""
 
@@ -82,7 +102,7 @@ class _Halves:
         last_backward = max(
             (i for i, op in enumerate(block.ops) if _role(op) & OpRole.Backward), default=len(block.ops)
         )
-        varying = {name for name, var in block.vars.items() if var.op is None and not var.persistable}
+        varying = _inputs(block)
         gradients: set[str] = set()
         self.once: set[str] = set()  # What the second part writes.
         self.own_state: set[str] = set()
@@ -99,6 +119,7 @@ class _Halves:
             varying |= writes if reads & varying else set()
             gradients |= writes if _role(op) & OpRole.Backward else set()
             self.own_state |= {name for name in writes if block.has_var(name) and block.var(name).persistable}
+        self.statistics = running_statistics(program) - self.once
         self.handed_over = sorted(name for name in needed if block.has_var(name) and not block.var(name).persistable)
         self.gradients = gradients.intersection(self.handed_over)
 
@@ -135,7 +156,7 @@ class Replicas:
         self._count, self._average = len(places or cpu_places()), not settings.get("sums")
         self._at_once: Any = None
         self._halves: dict[tuple[int, int], _Halves] = {}
-        self._scopes: weakref.WeakKeyDictionary[Any, list[Any]] = weakref.WeakKeyDictionary()
+        self._scopes: weakref.WeakKeyDictionary[Any, tuple[list[Any], dict[str, int]]] = weakref.WeakKeyDictionary()
 
     def run(
         self, executor: Executor, feed: Any, fetches: list[Any], scope: Any, numpy: bool, merged: bool
@@ -173,10 +194,11 @@ class Replicas:
         names = [fetch if isinstance(fetch, str) else fetch.name for fetch in fetches]
         shared = [name for name in names if name in halves.once or name in halves.gradients]
         own = sorted({*names} - {*shared} | {*halves.handed_over})
-        outputs = [
-            dict(zip(own, executor.run(halves.replica, part, own, scope=own_scope, return_numpy=False)))
-            for part, own_scope in zip(feeds, self._replica_scopes(scope, halves))
-        ]
+        with self._replica_scopes(scope, halves) as scopes:
+            outputs = [
+                dict(zip(own, executor.run(halves.replica, part, own, scope=own_scope, return_numpy=False)))
+                for part, own_scope in zip(feeds, scopes)
+            ]
         handed = {name: outputs[0][name] for name in halves.handed_over if name not in halves.gradients}
         handed.update({f"{name}@{i}": output[name] for name in halves.gradients for i, output in enumerate(outputs)})
         handed.update(
@@ -203,12 +225,18 @@ class Replicas:
                 return feeds[:index]
         return feeds
 
-    def _replica_scopes(self, scope: Any, halves: _Halves) -> list[Any]:
-        """The first replica uses the scope itself. The others have their own counters and batch statistics."""
+    @contextlib.contextmanager
+    def _replica_scopes(self, scope: Any, halves: _Halves) -> Iterator[list[Any]]:
+        """The first replica uses the scope itself. The others have their own counters and running statistics."""
         if scope not in self._scopes:
-            self._scopes[scope] = [scope.new_scope() for _ in range(1, self._count)]
-        for child in self._scopes[scope]:
-            for name in halves.own_state:
-                if (source := scope.find_var(name)) is not None:
-                    child.var(name).get_tensor()._share_data_with(source.get_tensor())
-        return [scope, *self._scopes[scope]]
+            self._scopes[scope] = [scope.new_scope() for _ in range(1, self._count)], {}
+        children, versions = self._scopes[scope]
+        state = {name: found.get_tensor() for name in halves.own_state if (found := scope.find_var(name)) is not None}
+        for name, tensor in state.items():
+            if not 0 < _core.contents_version(tensor) == versions.get(name):
+                for child in children:
+                    child.var(name).get_tensor()._share_data_with(tensor)
+        try:
+            yield [scope, *children]
+        finally:
+            versions.update({name: _core.contents_version(state[name]) for name in halves.statistics & state.keys()})
