@@ -9,6 +9,7 @@ from .memory_usage_calc import memory_usage
 from .op_frequence import op_freq_statistic
 from .quantize import QuantizeTranspiler
 from .reader import distributed_batch_reader
+from .slim import Compressor
 from .utils import *
 
 __getattr__ = explain_missing(__name__)

@@ -29,6 +29,7 @@ __all__ = [
     "OutScaleForTrainingPass",
     "QuantizationFreezePass",
     "QuantizationTransformPass",
+    "TransformForMobilePass",
 ]
 
 _ACTIVATIONS = ["relu", "relu6", "leaky_relu", "tanh", "swish"]
@@ -162,6 +163,18 @@ class ConvertToInt8Pass(_Pass):
     def apply(self, graph: IrGraph) -> IrGraph:
         """Adds `<weight>.int8` to the scope for each frozen weight."""
         freezing.store_as_int8(graph.graph._program_to_edit(), self._scope, self._place)
+        return graph
+
+
+class TransformForMobilePass:
+    """Gives a frozen graph's rounding ops the names that Paddle Mobile knows. An executor cannot run the result."""
+
+    def apply(self, graph: IrGraph) -> IrGraph:
+        """Renames them `quantize` and `dequantize`."""
+        for op in graph.graph._program_to_edit().global_block().ops:
+            kinds = [kind for kind in ("quantize", "dequantize") if f"_{kind}_" in op.type]
+            if op.type.startswith("fake_") and len(kinds) == 1:
+                op.desc.set_type(kinds[0])
         return graph
 
 
