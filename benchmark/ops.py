@@ -19,7 +19,7 @@ from op_cases import CASES, Inputs
 from paddle import fluid
 
 SIZES = {"small": 1, "large": 32}
-NO_GRADIENT = {"zeros_like", "ones_like", "accuracy", "elementwise_mod", "isfinite", "crf_decoding"}
+NO_GRADIENT = {"isfinite", "crf_decoding"}  # Paddle fails at these.
 
 
 def seconds(name: str, size: int, backward: bool, budget: float) -> float | None:
@@ -39,7 +39,10 @@ def seconds(name: str, size: int, backward: bool, budget: float) -> float | None
         ]
         for result, slope in zip(results, slopes):
             slope.desc.set_shape(result.shape)
-        results += [each for each in fluid.gradients(results, sources, slopes) if each is not None]
+        gradients = fluid.gradients(results, sources, slopes)
+        if not gradients or any(each is None for each in gradients):
+            return None
+        results += gradients
     for each in results:
         each.persistable = True
     timer = timeit.Timer(lambda: executor.run(main, use_program_cache=True))
@@ -79,7 +82,7 @@ def main() -> None:
             sys.exit(done.stderr)
         times.append(json.loads(done.stdout))
     ours, theirs = times
-    leads = {row: theirs[row] / ours[row] for row in ours}
+    leads = {row: theirs[row] / ours[row] for row in ours if row in theirs}
     print(f"{'microseconds':52} {'Oarlock':>9} {'Paddle':>9}    lead")
     for row in sorted(leads, key=lambda row: -leads[row]):
         print(f"{row:52} {ours[row] * 1e6:9.1f} {theirs[row] * 1e6:9.1f} {leads[row]:7.2f}")

@@ -22,8 +22,8 @@ constexpr std::array<Spelling, static_cast<size_t>(Code::kCount)> kSpellings{{
     {"input", 0}, {"constant", 0}, {"add", 2},        {"subtract", 2}, {"multiply", 2}, {"divide", 2}, {"max", 2},
     {"min", 2},   {"less", 2},     {"less_equal", 2}, {"equal", 2},    {"select", 3},   {"negate", 1}, {"abs", 1},
     {"floor", 1}, {"ceil", 1},     {"sqrt", 1},       {"exp", 1},      {"expm1", 1},    {"log", 1},    {"log1p", 1},
-    {"tanh", 1},  {"sigmoid", 1},  {"erf", 1},        {"pow", 2},      {"modulo", 2},   {"round", 1},  {"sin", 1},
-    {"cos", 1},   {"asin", 1},     {"acos", 1},       {"atan", 1},
+    {"tanh", 1},  {"sigmoid", 1},  {"erf", 1},        {"sin", 1},      {"cos", 1},      {"pow", 2},    {"modulo", 2},
+    {"round", 1}, {"asin", 1},     {"acos", 1},       {"atan", 1},
 }};
 
 // Visits each distinct part once, operands first, and hands it its operands' results.

@@ -21,6 +21,21 @@ class Activation final : public Elementwise {
   Output out_ = Out("Out");
 };
 
+// The derivative of its formula would cancel at large x, and divide twice.
+class Softsign final : public Elementwise {
+ public:
+  explicit Softsign(Binder& binder) : Elementwise(binder) { expression_ = Term::Input(0) / divisor_; }
+  void Infer(Context& c) const override { c.ShapeLike(out_, c[x_]); }
+  void Gradient(Backward& b) const override {
+    b.Set(x_, b.Formula(Term::Input(1) / (divisor_ * divisor_), {b[x_], b.Grad(out_)}));
+  }
+
+ private:
+  Input x_ = In("X", kFloats);
+  Output out_ = Out("Out");
+  Term divisor_ = 1 + Abs(Term::Input(0));
+};
+
 void Define(const char* type, const char* summary, Rule rule, TypeSet types = kFloats) {
   Register<Activation>(type, summary, types, rule);
 }
@@ -85,7 +100,7 @@ OARLOCK_REGISTER_OPS {
     return x * Tanh(limit > 0 ? Select(x > limit, x, Select(x < -limit, Exp(x), Softplus(x))) : Softplus(x));
   });
   Define("logsigmoid", "log(sigmoid(x)).", [](Term x, Op&) { return -Softplus(-x); });
-  Define("softsign", "x / (1 + |x|).", [](Term x, Op&) { return x / (1 + Abs(x)); });
+  Register<Softsign>("softsign", "x / (1 + |x|).");
   Define("tanh_shrink", "x - tanh(x).", [](Term x, Op&) { return x - Tanh(x); });
   Define("relu6", "x limited to [0, threshold].",
          [](Term x, Op& op) { return Clamp(x, 0, RealAttr(op, "threshold", 6)); });

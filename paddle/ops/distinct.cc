@@ -24,13 +24,9 @@ class Distinct final : public Op {
     Groups groups;
     if (!c.building()) InWidestType(c[x_].type(), [&]<typename T>(T) { groups = Group<T>(c, lines); });
     dims[axis] = c.building() ? kUnknown : std::ssize(groups.firsts);
-    const auto give = [&](Output output, int64_t count, const std::vector<int64_t>& values) {
-      Tensor& tensor = Produce(c, output, type_, {count});
-      if (!c.building()) UploadElements(c, values, tensor);
-    };
-    give(groups_, lines.length, groups.of_each);
-    give(counts_, dims[axis], groups.counts);
-    if (firsts_) give(firsts_, dims[axis], groups.firsts);
+    Publish(c, groups_, type_, {lines.length}, groups.of_each);
+    Publish(c, counts_, type_, {dims[axis]}, groups.counts);
+    if (firsts_) Publish(c, firsts_, type_, {dims[axis]}, groups.firsts);
     Tensor& out = Produce(c, out_, c[x_].type(), dims);
     if (c.building()) return;
     const Temporary firsts(c, groups.firsts);

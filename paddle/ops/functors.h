@@ -59,6 +59,25 @@ struct Sampled {
   std::array<Tensor*, 2> parameter_gradients{};
 };
 
+// Copies between planes and their interleaved form: see Sampling.
+inline void Interleave(const Context& c, const ChannelBlocks& blocks, const Tensor& from, Tensor& to, bool back) {
+  const Tensor& planes = back ? to : from;
+  const int64_t plane = Extent(planes.dims(), 2), block = kChannelBlock * plane;
+  const int64_t groups = planes.numel() / (blocks.per_group * plane), whole = blocks.per_group / kChannelBlock;
+  const auto copy = [&](int64_t first, int64_t count, int64_t channels) {
+    if (count == 0 || channels == 0) return;
+    const Walk apart{
+        first * block, 4, {{groups, blocks.per_group * plane}, {count, block}, {plane, 1}, {channels, plane}}};
+    const Walk together{
+        first * block,
+        4,
+        {{groups, blocks.blocks_per_group * block}, {count, block}, {plane, kChannelBlock}, {channels, 1}}};
+    c.device().Run(StridedCopy{&from, back ? &together : &apart, &to, back ? &apart : &together});
+  };
+  copy(0, whole, kChannelBlock);
+  copy(whole, 1, blocks.per_group % kChannelBlock);
+}
+
 // `taps` is about how many pixels a bin reads. `launcher` has given the sampler its pointers.
 template <typename T, typename Sampler>
 void RunSampler(Launcher launcher, const Sampler& sampler, const Sampled& with, int64_t taps = 4) {
@@ -67,18 +86,17 @@ void RunSampler(Launcher launcher, const Sampler& sampler, const Sampled& with, 
   const std::array counts{blocks.count, sampler.units, sampler.bins};
   const int64_t cycles = 40 + taps * std::min(blocks.per_group, kChannelBlock);
   // Interleaving each block's channels costs a pass over the input, and makes each tap one vector.
-  const bool interleaved = !Sampler::kOwnMaps && blocks.per_group % kChannelBlock == 0 && with.input->numel() > 0 &&
+  const bool interleaved = !Sampler::kOwnMaps && 2 * blocks.per_group >= kChannelBlock && with.input->numel() > 0 &&
                            with.output->numel() * taps >= 4 * with.input->numel();
-  Temporary copy(c, with.input->type(), interleaved ? with.input->dims() : DDim{0});
-  const int64_t plane = Extent(with.input->dims(), 2);
-  Walk by_pixel = Walk::Over({copy.numel() / kChannelBlock / std::max<int64_t>(plane, 1), kChannelBlock, plane});
-  std::swap(by_pixel.axes[1], by_pixel.axes[2]);
+  const int64_t padded = blocks.blocks_per_group * kChannelBlock, padding = interleaved ? padded - blocks.per_group : 0;
+  Temporary copy(c, with.input->type(), {interleaved ? with.input->numel() / blocks.per_group * padded : 0});
   const auto input = [&] {
-    if (interleaved) Read(c, *with.input, by_pixel, copy);
+    if (padding > 0) c.device().Fill(copy, 0);
+    if (interleaved) Interleave(c, blocks, *with.input, copy, false);
     return launcher.In<T>(interleaved ? &copy : with.input);
   };
   const Sampling<T, Sampler> sampling{
-      sampler, {launcher.In<T>(with.parameters[0]), launcher.In<T>(with.parameters[1])}, interleaved};
+      sampler, {launcher.In<T>(with.parameters[0]), launcher.In<T>(with.parameters[1])}, interleaved, padding};
   if (!with.gradient)
     return launcher.Run(Sample<T, Sampler>{sampling, input(), launcher.Out<T>(with.output)}, counts, cycles);
   const T* upstream = launcher.In<T>(with.output);
@@ -86,7 +104,7 @@ void RunSampler(Launcher launcher, const Sampler& sampler, const Sampled& with, 
     Tensor& sums = interleaved ? copy : *with.input_gradient;
     c.device().Fill(sums, 0);
     launcher.Run(SampleInputGradient<T, Sampler>{sampling, upstream, launcher.Out<T>(&sums)}, counts, cycles, true);
-    if (interleaved) Write(c, sums, by_pixel, *with.input_gradient);
+    if (interleaved) Interleave(c, blocks, sums, *with.input_gradient, true);
   }
   if constexpr (Sampler::kParameters > 0) {
     const auto [first, second] = with.parameter_gradients;

@@ -181,16 +181,19 @@ class ByCoordinates : public Op {
 
   std::vector<int64_t> Rows(const Context& c) const {
     const DDim& dims = c[index_].dims();
-    const DDim& sizes = c[x_].dims();
+    const DDim sizes = c[x_].dims();
+    const int64_t depth = dims.back();
     const bool wraps = generation_.IsSecond();
     const std::vector<int64_t> coordinates = c.Integers(index_);
     std::vector<int64_t> rows(Extent(dims, 0, dims.size() - 1));
-    for (int64_t i = 0, next = 0; i < std::ssize(rows); ++i) {
-      for (int axis = 0; axis < dims.back(); ++axis, ++next) {
+    for (int64_t next = 0; int64_t & found : rows) {
+      int64_t row = 0;
+      for (int axis = 0; axis < depth; ++axis, ++next) {
         const int64_t coordinate = coordinates[next] + (wraps && coordinates[next] < 0 ? sizes[axis] : 0);
         CheckIndex(coordinate, next, sizes[axis]);
-        rows[i] = rows[i] * sizes[axis] + coordinate;
+        row = row * sizes[axis] + coordinate;
       }
+      found = row;
     }
     return rows;
   }

@@ -9,9 +9,18 @@ void HostRows::Publish(const Context& c, Output output, DType type, bool lod) co
   if (lod) tensor.set_lod(c.building() ? LoD(1) : LoD{offsets_});
 }
 
-void HostRows::PublishCounts(const Context& c, Output output) const {
+void ChosenRows::Publish(const Context& c, Output output, const Tensor& source) const {
+  Tensor& tensor =
+      Produce(c, output, source.type(), WithRows(source.dims(), c.building() ? kUnknown : std::ssize(rows_)));
+  tensor.set_lod(c.building() ? LoD(1) : LoD{offsets_});
+  if (c.building()) return;
+  const Temporary rows(c, rows_);
+  c.device().Run(Gather{&source, &rows, &tensor});
+}
+
+void PublishCounts(const Context& c, Output output, const std::vector<size_t>& offsets) {
   HostRows counts;
-  for (size_t i = 1; i < offsets_.size(); ++i) counts.Add(offsets_[i] - offsets_[i - 1]);
+  for (size_t i = 1; i < offsets.size(); ++i) counts.Add(offsets[i] - offsets[i - 1]);
   counts.Publish(c, output, DType::INT32, false);
 }
 

@@ -39,16 +39,6 @@ class HostReals {
   bool single_;
 };
 
-// In Infer: gives an output its type and shape and, unless building, its elements.
-template <typename T>
-Tensor& Publish(const Context& c, Output output, DType type, const DDim& dims, const std::vector<T>& values) {
-  Tensor& tensor = c.Shape(output, type, dims);
-  if (c.building()) return tensor;
-  c.Allocate(tensor);
-  UploadElements(c, values, tensor);
-  return tensor;
-}
-
 // Rows that are gathered image by image.
 class HostRows {
  public:
@@ -68,14 +58,32 @@ class HostRows {
 
   // With `lod`, each image is a sequence.
   void Publish(const Context& c, Output output, DType type, bool lod = true) const;
-  // The int32 number of rows of each image.
-  void PublishCounts(const Context& c, Output output) const;
 
  private:
   int64_t width_;
   std::vector<double> values_;
   std::vector<size_t> offsets_{0};
 };
+
+// Rows of a tensor that are chosen image by image.
+class ChosenRows {
+ public:
+  void Add(int64_t row) { rows_.push_back(row); }
+  void EndImage() { offsets_.push_back(rows_.size()); }
+
+  const std::vector<int64_t>& rows() const { return rows_; }
+  const std::vector<size_t>& offsets() const { return offsets_; }
+
+  // Each image is a sequence.
+  void Publish(const Context& c, Output output, const Tensor& source) const;
+
+ private:
+  std::vector<int64_t> rows_;
+  std::vector<size_t> offsets_{0};
+};
+
+// The int32 number of rows of each image.
+void PublishCounts(const Context& c, Output output, const std::vector<size_t>& offsets);
 
 // The rows of each image, as offsets: from a tensor of their counts if there is one, or else from the LoD.
 std::vector<size_t> RowsOfImages(const Context& c, Input rows, Input counts = {});

@@ -6,12 +6,11 @@
 
 namespace oarlock {
 
-// For an output whose size only the work itself tells, so that Infer does it all.
-inline Tensor& Produce(Context& c, Output output, DType type, const DDim& dims) {
-  Tensor tensor;
-  tensor.Resize(dims).set_type(type);
+// In Infer, for an output whose size only the work itself tells: gives it its shape and, unless building, storage.
+inline Tensor& Produce(const Context& c, Output output, DType type, const DDim& dims) {
+  Tensor& tensor = c.Shape(output, type, dims);
   if (!c.building()) c.Allocate(tensor);
-  return c.Alias(output, tensor);
+  return tensor;
 }
 
 template <typename T>
@@ -28,6 +27,14 @@ void UploadElements(const Context& c, const std::vector<T>& values, Tensor& targ
   std::vector<char> converted(Bytes(target));
   Convert(values.data(), kDTypeOf<T>, converted.data(), target.type(), target.numel());
   c.device().Upload(converted.data(), target.raw(), converted.size());
+}
+
+// Produces an output with these elements.
+template <typename T>
+Tensor& Publish(const Context& c, Output output, DType type, const DDim& dims, const std::vector<T>& values) {
+  Tensor& tensor = Produce(c, output, type, dims);
+  if (!c.building()) UploadElements(c, values, tensor);
+  return tensor;
 }
 
 // Calls `work` with a double or an int64_t, whichever holds every value of that type.

@@ -87,8 +87,10 @@ class AreaUnderCurve final : public Metric {
   void Compute(Context& c) const override {
     std::vector<int64_t> counts[] = {c.Integers(before_[0]), c.Integers(before_[1])};
     for (const std::vector<int64_t>& side : counts) {
-      OARLOCK_CHECK(std::ranges::all_of(side, [](int64_t count) { return count >= 0 && count < int64_t{1} << 62; }),
-                    "the statistics hold numbers that are no counts");
+      uint64_t bits = 0;
+#pragma omp simd reduction(| : bits)
+      for (size_t i = 0; i < side.size(); ++i) bits |= side[i];  // NOLINT(modernize-loop-convert): for OpenMP.
+      OARLOCK_CHECK(bits >> 62 == 0, "the statistics hold numbers that are no counts");
     }
     int64_t* newest[] = {StartBatch(counts[0]), StartBatch(counts[1])};
     int64_t* totals[] = {counts[0].data() + window_ * Bins(), counts[1].data() + window_ * Bins()};
@@ -116,7 +118,9 @@ class AreaUnderCurve final : public Metric {
   int64_t* StartBatch(std::vector<int64_t>& counts) const {
     if (window_ == 0) return nullptr;
     int64_t* oldest = counts.data() + static_cast<uint64_t>(counts.back()++) % window_ * Bins();
-    for (int64_t bin = 0; bin < Bins(); ++bin) counts[window_ * Bins() + bin] -= std::exchange(oldest[bin], 0);
+    int64_t* totals = counts.data() + window_ * Bins();
+#pragma omp simd
+    for (int64_t bin = 0; bin < Bins(); ++bin) totals[bin] -= std::exchange(oldest[bin], 0);
     return oldest;
   }
 
@@ -126,6 +130,7 @@ class AreaUnderCurve final : public Metric {
     double found = 0;
     double mistaken = 0;
     for (int64_t bin = thresholds_; bin >= 0; --bin) {
+      if ((positives[bin] | negatives[bin]) == 0) continue;
       const auto right = static_cast<double>(positives[bin]);
       const auto wrong = static_cast<double>(negatives[bin]);
       if (!precision_recall_) {

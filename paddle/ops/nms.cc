@@ -57,7 +57,7 @@ class Detections : public HostOp {
         indices.EndImage();
       }
     }
-    if (counts_) rows.PublishCounts(c, counts_);
+    if (counts_) PublishCounts(c, counts_, rows.offsets());
     if (indices_) indices.Publish(c, indices_, DType::INT32, lod_);
     if (!c.building() && !indices_ && rows.size() == 0) {
       return Publish(c, out_, c[boxes_].type(), {1, 1}, std::vector{-1.0}).set_lod({{0, 1}});

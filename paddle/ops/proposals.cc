@@ -31,7 +31,7 @@ class GenerateProposals final : public HostOp {
     }
     boxes.Publish(c, boxes_, c[deltas_].type(), !v2_);
     scores.Publish(c, kept_scores_, c[scores_].type(), !v2_);
-    boxes.PublishCounts(c, counts_);
+    PublishCounts(c, counts_, boxes.offsets());
     if (ends_) ends.Publish(c, ends_, DType::INT64, false);
   }
 
@@ -106,35 +106,31 @@ class Distribute final : public HostOp {
     c.CheckShape(boxes_, {kUnknown, 4});
     OARLOCK_CHECK(int64_t{highest_} - lowest_ + 1 == levels_.count && (!counts_ || counts_.count == levels_.count),
                   "there must be an output for each level from ", lowest_, " to ", highest_);
-    std::vector<HostRows> levels(levels_.count, HostRows(4));
-    std::vector<std::pair<int, int64_t>> places;
+    std::vector<ChosenRows> levels(levels_.count);
     if (!c.building()) {
       const HostReals boxes(c, boxes_);
       const std::vector<size_t> offsets = RowsOfImages(c, boxes_, given_counts_);
       for (size_t image = 1; image < offsets.size(); ++image) {
-        for (const HostBox& box : BoxesIn(boxes, offsets[image - 1], offsets[image])) {
-          const int level = LevelOf(box);
-          places.emplace_back(level, levels[level].size());
-          box.Store(levels[level].AddRow(0));
+        for (size_t row = offsets[image - 1]; row < offsets[image]; ++row) {
+          levels[LevelOf(HostBox::At(boxes, 4 * row))].Add(row);
         }
-        for (HostRows& level : levels) level.EndImage();
+        for (ChosenRows& level : levels) level.EndImage();
       }
     }
-    std::vector<int64_t> firsts{0};
-    for (int i = 0; i < levels_.count; ++i) {
-      levels[i].Publish(c, levels_[i], c[boxes_].type());
-      if (counts_) levels[i].PublishCounts(c, counts_[i]);
-      firsts.push_back(firsts.back() + levels[i].size());
+    const int64_t total = c.building() ? kUnknown : c[boxes_].dims()[0];
+    std::vector<int32_t> order(std::max<int64_t>(total, 0));
+    for (int i = 0, place = 0; i < levels_.count; ++i) {
+      levels[i].Publish(c, levels_[i], c[boxes_]);
+      if (counts_) PublishCounts(c, counts_[i], levels[i].offsets());
+      for (const int64_t row : levels[i].rows()) order[row] = place++;
     }
-    HostRows order(1);
-    for (const auto& [level, place] : places) order.Add(firsts[level] + place);
-    order.Publish(c, order_, DType::INT32, false);
+    Publish(c, order_, DType::INT32, {total, 1}, order);
   }
 
  private:
   int LevelOf(const HostBox& box) const {
     const double side = box.Inverted() ? 0 : std::sqrt(box.Area(pixel_));
-    return static_cast<int>(FloorWithin(std::log2(side / unit_ + 1e-6) + level_of_unit_, lowest_, highest_) - lowest_);
+    return static_cast<int>(FloorWithin(std::logb(side / unit_ + 1e-6) + level_of_unit_, lowest_, highest_) - lowest_);
   }
 
   Input boxes_ = In("FpnRois", kReals);
@@ -157,8 +153,8 @@ class Collect final : public HostOp {
     OARLOCK_CHECK(scores_.count == levels_.count && (!given_counts_ || given_counts_.count == levels_.count),
                   "each level must have its scores and, if any has, its counts");
     OARLOCK_CHECK(most_ >= 0, "post_nms_topN cannot be ", most_);
-    std::vector<HostBox> boxes;
-    std::vector<Scored> ranked;
+    std::vector<HostReals> levels;
+    std::vector<Scored> ranked;  // The index is a row times the number of levels, plus its level.
     int64_t images = 0;
     for (int i = 0; i < levels_.count; ++i) {
       c.CheckShape(levels_[i], {kUnknown, 4});
@@ -168,10 +164,13 @@ class Collect final : public HostOp {
       const Input divided = c[scores_[i]].NumLevels() > 0 ? scores_[i] : levels_[i];
       const auto offsets = i == 0 ? RowsOfImages(c, divided, counts) : RowsOfImages(c, divided, counts, images);
       images = std::ssize(offsets) - 1;
-      const HostReals level(c, levels_[i]), scores(c, scores_[i]);
+      levels.emplace_back(c, levels_[i]);
+      const HostReals scores(c, scores_[i]);
+      const size_t first = ranked.size();
+      ranked.resize(first + offsets.back());
       for (int64_t row = 0; const int64_t image : ImageOfRows(offsets)) {
-        ranked.push_back({scores[row], std::ssize(boxes), image});
-        boxes.push_back(HostBox::At(level, 4 * row++));
+        ranked[first + row] = {scores[row], row * levels_.count + i, image};
+        ++row;
       }
     }
     KeepBest(ranked, most_);
@@ -179,11 +178,13 @@ class Collect final : public HostOp {
     HostRows rows(4);
     auto next = ranked.begin();
     for (int64_t image = 0; image < images; ++image) {
-      for (; next != ranked.end() && next->label == image; ++next) boxes[next->index].Store(rows.AddRow(0));
+      for (; next != ranked.end() && next->label == image; ++next) {
+        HostBox::At(levels[next->index % levels_.count], next->index / levels_.count * 4).Store(rows.AddRow(0));
+      }
       rows.EndImage();
     }
     rows.Publish(c, out_, c[levels_[0]].type());
-    rows.PublishCounts(c, counts_);
+    PublishCounts(c, counts_, rows.offsets());
   }
 
  private:

@@ -8,14 +8,16 @@ namespace oarlock {
 void ReduceAxes(const Context& c, Reduction::Kind kind, const Tensor& input, AxisSet axes, Tensor& output) {
   const DDim& dims = input.dims();
   const auto reduced = [&](int axis) { return (axes >> axis & 1) != 0 && dims[axis] != 1; };
-  // One pass takes the first run of neighbouring axes.
-  int begin = 0;
-  while (begin < dims.size() && !reduced(begin)) ++begin;
-  int end = begin;
+  // One pass takes a run of neighbouring axes: the longest, which leaves the least for the next.
+  int begin = dims.size(), end = begin, runs = 0;
+  for (int first = 0, last = 0; first < dims.size(); first = std::max(first + 1, last)) {
+    if (!reduced(first)) continue;
+    for (last = first; last < dims.size() && (reduced(last) || dims[last] == 1);) ++last;
+    if (runs++ == 0 || Extent(dims, first, last) > Extent(dims, begin, end))
+      std::tie(begin, end) = std::pair(first, last);
+  }
   DDim rest = dims;
-  for (; end < dims.size() && (reduced(end) || dims[end] == 1); ++end) rest[end] = 1;
-  bool more = false;
-  for (int axis = end; axis < dims.size(); ++axis) more |= reduced(axis);
+  std::fill(rest.begin() + begin, rest.begin() + end, 1);
 
   const bool truth = input.type() == DType::BOOL;
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
@@ -27,7 +29,7 @@ void ReduceAxes(const Context& c, Reduction::Kind kind, const Tensor& input, Axi
     const auto segments = Segments::Even(Extent(dims, 0, begin), Extent(dims, begin, end));
     c.device().Run(Reduction{kind, &input, segments, Extent(dims, end), &result, empty});
   };
-  if (!more) return run(output);
+  if (runs < 2) return run(output);
   Temporary partial(c, output.type(), rest);
   run(partial);
   ReduceAxes(c, kind, partial, axes, output);

@@ -42,7 +42,7 @@ class WhereIndex final : public Op {
       }
     }
     coordinates.resize(count * dims.size());
-    UploadElements(c, coordinates, Produce(c, out_, DType::INT64, {count, dims.size()}));
+    Publish(c, out_, DType::INT64, {count, dims.size()}, coordinates);
   }
 
  private:

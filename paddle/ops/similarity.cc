@@ -56,9 +56,12 @@ class CosineSimilarity final : public RowPairs {
     if (!b.Wants(own)) return;
     const Term norm = Term::Input(1);
     const Term norm_slope = Select(norm > kLeastNorm, Term::Input(0) / norm, 0);
-    const Term slope = (Term::Input(2) / Term::Input(3) - Term::Input(4) * norm_slope) / norm * Term::Input(5);
-    const Ref gradient = b.Formula(slope, {b[own], b[own_norm], b[other], b[other_norm], b[out_], b.Grad(out_)});
-    b.Set(own, b.SumTo(gradient, b[own]));
+    // Each row has one factor for the other's elements, and one for its own.
+    const Term share = Term::Input(2) / norm;
+    const Ref toward = b.Formula(share / Term::Input(0), {b[other_norm], b[own_norm], b.Grad(out_)});
+    const Ref away = b.Formula(share * norm_slope, {b[out_], b[own_norm], b.Grad(out_)});
+    const Term slope = Term::Input(0) * Term::Input(1) - Term::Input(2) * Term::Input(3);
+    b.Set(own, b.SumTo(b.Formula(slope, {b[other], toward, b[own], away}), b[own]));
     if (b.Has(own_norm)) b.Set(own, b.Formula(norm_slope * Term::Input(2), {b[own], b[own_norm], b.Grad(own_norm)}));
   }
 

@@ -44,8 +44,8 @@ double CommonArea(const std::vector<Edge>& edges) {
 }  // namespace
 
 std::vector<HostBox> BoxesIn(const HostReals& numbers, size_t begin, size_t end) {
-  std::vector<HostBox> boxes;
-  for (size_t i = begin; i < end; ++i) boxes.push_back(HostBox::At(numbers, 4 * i));
+  std::vector<HostBox> boxes(end - begin);
+  for (size_t i = begin; i < end; ++i) boxes[i - begin] = HostBox::At(numbers, 4 * i);
   return boxes;
 }
 

@@ -21,8 +21,14 @@ std::vector<int64_t> Context::Integers(Input input) const {
     const Tensor& tensor = (*this)[input[i]];
     const size_t begin = values.size();
     const int64_t count = Extent(tensor.dims());
-    values.resize(begin + (building() ? std::clamp<int64_t>(count, 1, kMostUnknown) : count), kUnknown);
-    if (!building()) Convert(device().OnHost(tensor).raw(), tensor.type(), values.data() + begin, DType::INT64, count);
+    if (building()) {
+      values.resize(begin + std::clamp<int64_t>(count, 1, kMostUnknown), kUnknown);
+    } else if (const void* host = device().OnHost(tensor).raw(); tensor.type() == DType::INT64) {
+      values.insert(values.end(), static_cast<const int64_t*>(host), static_cast<const int64_t*>(host) + count);
+    } else {
+      values.resize(begin + count);
+      Convert(host, tensor.type(), values.data() + begin, DType::INT64, count);
+    }
   }
   return values;
 }

@@ -66,14 +66,18 @@ void GatherWords(const GatherAlong& gather) {
                   [=](bool present, int64_t from, int64_t to) { output[to] = present ? table[from] : 0; });
 }
 
-template <typename T>
-void SumLine(const T* from, T* to, int64_t length, int64_t step, bool exclusive) {
+// Each addition waits for the one before, so adjacent lines go together.
+template <int kLines, typename T>
+void SumLines(const T* from, T* to, int64_t length, int64_t step, bool exclusive) {
   // A wider total keeps a long line of float32 accurate.
-  std::conditional_t<std::is_floating_point_v<T>, double, T> total = 0;
-  for (int64_t i = 0; i < length; ++i) {
-    const auto next = total + from[i * step];
-    to[i * step] = static_cast<T>(exclusive ? total : next);
-    total = next;
+  std::conditional_t<std::is_floating_point_v<T>, double, T> totals[kLines] = {};
+  for (int line = 0; line < kLines && exclusive; ++line) to[line * length] = 0;
+  const int64_t lag = exclusive ? 1 : 0;
+  for (int64_t i = 0; i < length - lag; ++i) {
+#pragma GCC unroll 4
+    for (int line = 0; line < kLines; ++line) {
+      to[line * length + (i + lag) * step] = static_cast<T>(totals[line] += from[line * length + i * step]);
+    }
   }
 }
 
@@ -109,6 +113,7 @@ void Launch(Cpu /*on*/, const AddAlong& add) {
 }
 
 void Launch(Cpu /*on*/, const RunningSum& sum) {
+  constexpr int kTogether = 4;
   if (sum.output->numel() == 0) return;
   const int64_t length = sum.lines.length;
   const int64_t inner = sum.lines.inner;
@@ -119,8 +124,14 @@ void Launch(Cpu /*on*/, const RunningSum& sum) {
         const int64_t first = (line * length + (sum.backwards ? length - 1 : 0)) * inner;
         const T* from = static_cast<const T*>(sum.input->raw()) + first;
         T* to = static_cast<T*>(sum.output->raw()) + first;
-        inner == 1 ? SumLine(from, to, length, step, sum.exclusive)
-                   : SumRows(from, to, length, inner, step, sum.exclusive);
+        if (inner > 1) {
+          SumRows(from, to, length, inner, step, sum.exclusive);
+        } else if (line + kTogether > end) {
+          SumLines<1>(from, to, length, step, sum.exclusive);
+        } else {
+          SumLines<kTogether>(from, to, length, step, sum.exclusive);
+          line += kTogether - 1;
+        }
       }
     });
   });

@@ -14,19 +14,24 @@ namespace {
 
 using Steps = std::span<const Expression::Step>;
 
+bool IsComputed(Role role) { return role <= Role::kTested; }
+bool IsUniform(Role role) { return role >= Role::kUniform; }
+
 // One vector to each turn of the loop; the processor overlaps the turns by itself.
 class Loop final : public Xbyak::CodeGenerator {
  public:
-  Loop(Steps steps, std::span<const Role> roles, int vector_bytes)
-      : CodeGenerator(512 + 96 * steps.size(), Xbyak::DontSetProtectRWE),
+  // With `pins`, uniform operands are read once, and each keeps a register.
+  Loop(Steps steps, std::span<const Role> roles, int vector_bytes, bool pins)
+      : CodeGenerator(512 + 144 * steps.size(), Xbyak::DontSetProtectRWE),
         steps_(steps),
         roles_(roles),
         wide_(vector_bytes == 64),
         free_(wide_ ? ~uint32_t{3} : 0xfffc),
         registers_(steps.size(), kNone),
+        pointers_(steps.size(), rax),
         last_uses_(steps.size()) {
     for (size_t s = 0; s < steps.size(); ++s) {
-      if (roles[s] != Role::kComputed) continue;
+      if (!IsComputed(roles[s])) continue;
       for (const int operand : steps[s].operands) last_uses_[operand] = s;
     }
     Xbyak::Label turn;
@@ -37,11 +42,12 @@ class Loop final : public Xbyak::CodeGenerator {
     const auto entry = getCurr<GeneratedMap>();
     xor_(edx, edx);
     vxorps(Zero(), Zero(), Zero());
+    ReadBeforehand(pins);
     L(turn);
     for (size_t s = 0; s < steps.size(); ++s) {
-      if (roles[s] == Role::kComputed) Compute(s);
+      if (IsComputed(roles[s])) Compute(s);
     }
-    add(rdx, vector_bytes);
+    add(rdx, vector_bytes / sizeof(float));
     cmp(rdx, rsi);
     jb(turn, T_NEAR);
     vzeroupper();
@@ -54,7 +60,7 @@ class Loop final : public Xbyak::CodeGenerator {
 
  private:
   static constexpr int kNone = -1;
-  enum Comparison : uint8_t { kEqual = 0, kLess = 1, kLessEqual = 2, kUnordered = 3 };
+  enum Comparison : uint8_t { kEqual = 0, kLess = 1, kLessEqual = 2, kUnordered = 3, kUnequal = 4 };
 
   Xbyak::Ymm Vector(int index) const { return wide_ ? Xbyak::Ymm(Xbyak::Zmm(index)) : Xbyak::Ymm(index); }
   Xbyak::Ymm Zero() const { return Vector(0); }
@@ -71,14 +77,50 @@ class Loop final : public Xbyak::CodeGenerator {
     if (last_uses_[s] <= now) free_ |= uint32_t{1} << registers_[s];
   }
 
+  void ReadBeforehand(bool pins) {
+    std::vector spare{rcx, r8, r9, r10, r11};
+    for (size_t s = 0; s < steps_.size(); ++s) {
+      if (IsUniform(roles_[s])) {
+        if (!pins || last_uses_[s] == 0) continue;
+        Value(s);
+        last_uses_[s] = steps_.size();
+      } else if ((!IsComputed(roles_[s]) || steps_[s].result >= 0) && !spare.empty()) {
+        mov(pointers_[s] = spare.back(), ptr[rdi + s * sizeof(void*)]);
+        spare.pop_back();
+      }
+    }
+  }
+
   Xbyak::Address Memory(size_t s) {
-    mov(rax, ptr[rdi + s * sizeof(void*)]);
-    return roles_[s] == Role::kUniform ? ptr[rax] : ptr[rax + rdx];
+    if (pointers_[s] == rax) mov(rax, ptr[rdi + s * sizeof(void*)]);
+    const bool truths = roles_[s] == Role::kTruths || roles_[s] == Role::kTested;
+    return IsUniform(roles_[s]) ? ptr[rax] : ptr[pointers_[s] + rdx * (truths ? 1 : 4)];
   }
 
   Xbyak::Ymm Value(size_t s) {
-    if (registers_[s] == kNone) vmovups(Claim(s), Memory(s));
-    return Vector(registers_[s]);
+    if (registers_[s] != kNone) return Vector(registers_[s]);
+    const Xbyak::Ymm value = Claim(s);
+    if (roles_[s] != Role::kTruths) return vmovups(value, Memory(s)), value;
+    vpmovzxbd(value, Memory(s));
+    vcvtdq2ps(value, value);
+    vminps(value, value, ptr[rip + ones_]);
+    return value;
+  }
+
+  void StoreTruths(size_t s, const Xbyak::Ymm& value) {
+    constexpr uint8_t kEvenQuarters = 0b1000;
+    const Xbyak::Xmm bytes(Mask().getIdx());
+    if (wide_) {
+      vcmpps(k1, value, Zero(), kUnequal);
+      vpmovm2b(bytes, k1);
+    } else {
+      vcmpps(Mask(), value, Zero(), kUnequal);
+      vpackssdw(Mask(), Mask(), Mask());
+      vpermq(Mask(), Mask(), kEvenQuarters);
+      vpacksswb(bytes, bytes, bytes);
+    }
+    vpabsb(bytes, bytes);
+    wide_ ? vmovups(Memory(s), bytes) : vmovq(Memory(s), bytes);
   }
 
   // to = x compares so with y ? yes : no.
@@ -103,7 +145,7 @@ class Loop final : public Xbyak::CodeGenerator {
       case Code::kMax:
       case Code::kMin:
         step.code == Code::kMax ? vmaxps(to, b, a) : vminps(to, b, a);  // These give `a` if either is NaN.
-        Choose(to, b, kUnordered, b, b, to);
+        if (roles_[step.operands[1]] != Role::kNumber) Choose(to, b, kUnordered, b, b, to);
         break;
       case Code::kLess: Choose(to, a, kLess, b, ptr[rip + ones_], Zero()); break;
       case Code::kLessEqual: Choose(to, a, kLessEqual, b, ptr[rip + ones_], Zero()); break;
@@ -119,7 +161,7 @@ class Loop final : public Xbyak::CodeGenerator {
       case Code::kSqrt: vsqrtps(to, a); break;
       default: fits_ = false;
     }
-    if (step.result >= 0) vmovups(Memory(s), to);
+    if (step.result >= 0) roles_[s] == Role::kTested ? StoreTruths(s, to) : vmovups(Memory(s), to);
     for (const int operand : step.operands) ReleaseIfSpent(operand, s);
     ReleaseIfSpent(s, s);
   }
@@ -129,6 +171,7 @@ class Loop final : public Xbyak::CodeGenerator {
   const bool wide_;
   uint32_t free_;  // A bit for each vector register.
   std::vector<int> registers_;
+  std::vector<Xbyak::Reg64> pointers_;  // rax for those that are read anew each time.
   std::vector<size_t> last_uses_;
   Xbyak::Label ones_, signs_;
   bool fits_ = true;  // It knows every step, and has enough registers.
@@ -144,18 +187,21 @@ GeneratedMap GeneratedFor(const Expression& expression, std::span<const Role> ro
   if (steps.size() > kMostSteps) return nullptr;
   thread_local std::unordered_map<std::string, std::unique_ptr<Loop>> loops;
   thread_local std::string key;
-  key.resize(4 * steps.size());
+  constexpr size_t kStepBytes = 5;
+  key.resize(kStepBytes * steps.size());
   for (size_t s = 0; s < steps.size(); ++s) {
     const Expression::Step& step = steps[s];
-    const bool computed = roles[s] == Role::kComputed;
-    if (computed && step.code > Code::kSqrt) return nullptr;
-    key[4 * s] =
-        static_cast<char>(static_cast<int>(step.code) << 3 | static_cast<int>(roles[s]) << 1 | (step.result >= 0));
-    for (int i = 0; i < 3; ++i) key[4 * s + 1 + i] = static_cast<char>(step.operands[i]);
+    if (IsComputed(roles[s]) && step.code > Code::kSqrt) return nullptr;
+    char* own = &key[kStepBytes * s];
+    std::copy_n(step.operands, 3, own);
+    own[3] = static_cast<char>(step.code);
+    own[4] = static_cast<char>(static_cast<int>(roles[s]) << 1 | (step.result >= 0));
   }
   if (const auto known = loops.find(key); known != loops.end()) return known->second->entry();
   if (loops.size() == kMostKept) loops.clear();
-  return loops.emplace(key, std::make_unique<Loop>(steps, roles, vector_bytes)).first->second->entry();
+  auto loop = std::make_unique<Loop>(steps, roles, vector_bytes, true);
+  if (loop->entry() == nullptr) loop = std::make_unique<Loop>(steps, roles, vector_bytes, false);
+  return loops.emplace(key, std::move(loop)).first->second->entry();
 }
 
 }  // namespace oarlock::cpu

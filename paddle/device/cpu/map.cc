@@ -38,6 +38,7 @@ struct Instruction {
   bool uniform;                         // All its elements are equal, and have been worked out.
   const Instruction* stream = nullptr;  // An operand whose later elements it fetches ahead.
   bool steady = false;                  // An operand that has one value in each tile.
+  char* truths = nullptr;  // The bools of a whole operand or result, which generated code takes as they are.
 };
 
 template <typename T, int kVectors, typename Body>
@@ -183,13 +184,15 @@ class Machine {
       const Vec<T> repeated = Splat(*slots);
       for (int64_t at = 0; at < std::min(kGroup, total); at += kLanes<T>) Store(repeated, slots + at);
     }
-    if (count >= kLeastGenerated) FindGenerated();
+    if (count >= kLeastGenerated) FindGenerated(total);
     if (generated_ == nullptr && total >= kLeastStreamed) AssignStreams();
   }
 
   HWY_INLINE void RunTile(int64_t begin, int64_t count) {
+    const bool generated = generated_ != nullptr && count >= kLanes<T>;
     for (size_t s = 0; s < steps_.size(); ++s) {
       Instruction<T>& own = code_[s];
+      if (generated && own.truths != nullptr) continue;
       if (own.mask != 0) {
         const Map::Input& input = map_.inputs[steps_[s].input];
         own.data = own.buffer == nullptr ? static_cast<const T*>(input.tensor->raw()) + begin
@@ -206,26 +209,27 @@ class Machine {
             own.buffer != nullptr ? own.buffer : static_cast<T*>(map_.outputs[steps_[s].result]->raw()) + begin;
       }
     }
-    const int64_t grain = generated_ != nullptr ? kLanes<T> : kGroup;
+    const int64_t grain = generated ? kLanes<T> : kGroup;
     int64_t done = count / grain * grain;
-    if (done > 0) generated_ != nullptr ? RunGenerated(done) : Interpret<T, kWidest>(first_, 0, done);
+    if (done > 0) generated ? RunGenerated(begin, done) : Interpret<T, kWidest>(first_, 0, done);
     if (std::is_same_v<T, float> && kWidest > 4 && count - done >= kGroup / 2) {
       Interpret<T, 4>(first_, done, done + kGroup / 2);
       done += kGroup / 2;
     }
     if (done < count) Interpret<T, 1>(first_, done, count);
     for (size_t s = 0; s < steps_.size(); ++s) {
-      if (steps_[s].result < 0 || code_[s].buffer == nullptr) continue;
+      if (steps_[s].result < 0 || code_[s].buffer == nullptr || (generated && code_[s].truths != nullptr)) continue;
       const Tensor& output = *map_.outputs[steps_[s].result];
       ConvertTile(code_[s].buffer, kDTypeOf<T>, BytesOf(output) + begin * SizeOfType(output.type()), output.type(),
                   count);
     }
   }
 
-  // The most that a tile from there may have. A buffer holds kTile elements.
-  int64_t TileAt(int64_t begin) const {
-    const int64_t most = buffers_ > 1 ? kTile : kEndless;
-    return run_ == kEndless ? most : std::min(most, run_ - begin % run_);
+  // The size of the tile from `begin`. A buffer holds kTile elements, and bools are converted only for a last few.
+  int64_t TileAt(int64_t begin, int64_t end) const {
+    int64_t count = std::min(buffers_ - truths_ > 1 ? kTile : kEndless, end - begin);
+    if (run_ != kEndless) count = std::min(count, run_ - begin % run_);
+    return truths_ > 0 && count > kLanes<T> ? count - count % kLanes<T> : count;
   }
 
  private:
@@ -234,23 +238,35 @@ class Machine {
   static constexpr int64_t kShortestRun = 512;
   static constexpr int64_t kEndless = std::numeric_limits<int64_t>::max();
 
-  void FindGenerated() {
+  void FindGenerated([[maybe_unused]] int64_t total) {
     if constexpr (HWY_ARCH_X86_64 && kLanes<T> >= 8 && std::is_same_v<T, float>) {
       const SmallList<Role, 64> roles(steps_.size());
       for (size_t s = 0; s < steps_.size(); ++s) {
-        roles[s] = code_[s].uniform || code_[s].steady ? Role::kUniform
-                   : code_[s].mask != 0                ? Role::kStream
-                                                       : Role::kComputed;
+        Instruction<T>& own = code_[s];
+        const Tensor* tensor = own.mask != 0           ? map_.inputs[steps_[s].input].tensor
+                               : steps_[s].result >= 0 ? map_.outputs[steps_[s].result]
+                                                       : nullptr;
+        const bool truths = tensor != nullptr && tensor->type() == DType::BOOL && tensor->numel() == total;
+        if (truths) own.truths = BytesOf(*tensor);
+        roles[s] = own.uniform && !std::isnan(*own.data) ? Role::kNumber
+                   : own.uniform || own.steady           ? Role::kUniform
+                   : own.mask != 0                       ? (truths ? Role::kTruths : Role::kStream)
+                                                         : (truths ? Role::kTested : Role::kComputed);
+        truths_ += truths ? 1 : 0;
       }
       generated_ = GeneratedFor(*map_.expression, {roles.begin(), roles.end()}, kLanes<uint8_t>);
+      if (generated_ == nullptr) truths_ = 0;
     }
   }
 
-  void RunGenerated(int64_t count) const {
+  void RunGenerated(int64_t begin, int64_t count) const {
     const SmallList<const void*, 64> addresses(steps_.size());
-    for (size_t s = 0; s < steps_.size(); ++s)
-      addresses[s] = code_[s].output != nullptr ? code_[s].output : code_[s].data;
-    generated_(addresses.begin(), count * sizeof(T));
+    for (size_t s = 0; s < steps_.size(); ++s) {
+      const Instruction<T>& own = code_[s];
+      addresses[s] = own.output != nullptr ? own.output : own.data;
+      if (own.truths != nullptr) addresses[s] = own.truths + begin;
+    }
+    generated_(addresses.begin(), count);
   }
 
   // A step reads its group in one burst, which the processor's own prefetcher does not keep up with. Each operand goes
@@ -270,6 +286,7 @@ class Machine {
   const std::vector<Expression::Step>& steps_;
   T* free_;
   int buffers_ = 0;
+  int truths_ = 0;  // Of those, the ones that generated code does without.
   Instruction<T>* code_;
   const Instruction<T>* first_ = nullptr;
   int64_t run_ = kEndless;  // The shortest of the steady operands, which divides the others'.
@@ -284,7 +301,7 @@ void RunTiles(const Map& map, int64_t total, int64_t begin, int64_t end) {
   Machine<T> machine(map, total, end - begin,
                      bytes <= std::ssize(few) ? few : static_cast<char*>(many.Allocate(bytes)));
   for (int64_t count = 0; begin < end; begin += count) {
-    count = std::min(machine.TileAt(begin), end - begin);
+    count = machine.TileAt(begin, end);
     machine.RunTile(begin, count);
   }
 }
@@ -333,7 +350,7 @@ void MapRange(const Map& map, int64_t total, int64_t begin, int64_t end) {
   if (map.type == DType::FP32 && total <= 4 * kLanes<float>) {
     if (total <= kLanes<float> ? MapFewFloats<1>(map, total) : MapFewFloats<4>(map, total)) return;
   }
-  switch (map.type == DType::BOOL && IsLogic(map) ? DType::FP32 : ArithmeticType(map.type)) {
+  switch (WorkingType(map, DType::FP32)) {
     case DType::FP32: return RunTiles<float>(map, total, begin, end);
     case DType::FP64: return RunTiles<double>(map, total, begin, end);
     default: return RunTiles<int64_t>(map, total, begin, end);

@@ -5,6 +5,8 @@
 #include "paddle/core/convert.h"
 #include "paddle/core/error.h"
 #include "paddle/core/small_list.h"
+#include "paddle/device/cpu/cpu_device.h"
+#include "paddle/device/cpu/division.h"
 #include "paddle/device/cpu/rows.h"
 #include "paddle/device/cpu/truths.h"
 
@@ -71,22 +73,16 @@ void CheckDivisor(Code code, int64_t divisor) {
   OARLOCK_CHECK((code != Code::kDivide && code != Code::kModulo) || divisor != 0, "an integer is divided by zero");
 }
 
-// The C library finds a remainder bit by bit. With a quotient below 2^28, float64 has it exactly.
-float WithoutMultiples(float a, float b) {
-  const double quotient = double{a} / b;
-  if (!(std::abs(quotient) >= 1 && std::abs(quotient) < 0x1p28)) return a;
-  return std::copysign(static_cast<float>(a - static_cast<int>(quotient) * double{b}), a);
-}
-
 template <typename T, Code code>
 void Loop(const T* a, const T* b, const T* c, T* result, int64_t count) {
-  for (int64_t i = 0; i < count; ++i) {
+  int64_t i = 0;
+  if constexpr (std::is_same_v<T, float> && code == Code::kModulo) i = FloatRemainders(a, b, result, count);
+  if constexpr (std::is_integral_v<T> && (code == Code::kDivide || code == Code::kModulo)) {
+    i = DivideIntegers(a, b, result, count, code == Code::kModulo);
+  }
+  for (; i < count; ++i) {
     if constexpr (std::is_integral_v<T>) CheckDivisor(code, b[i]);
-    if constexpr (std::is_same_v<T, float> && code == Code::kModulo) {
-      result[i] = Evaluate(code, WithoutMultiples(a[i], b[i]), b[i]);
-    } else {
-      result[i] = Evaluate(code, a[i], b[i], c[i]);
-    }
+    result[i] = Evaluate(code, a[i], b[i], c[i]);
   }
 }
 
@@ -119,12 +115,14 @@ int64_t RunOfEquals(const Map::Input& input, const DDim& dims) {
   return walk.strides[0] == 0 ? walk.sizes[0] : 1;
 }
 
-bool IsLogic(const Map& map) {
-  return std::ranges::all_of(map.expression->steps(), [&](const Expression::Step& step) {
+DType WorkingType(const Map& map, DType logic) {
+  const auto is_logic = [&](const Expression::Step& step) {
     if (step.input >= 0) return map.inputs[step.input].tensor->type() == DType::BOOL;
     if (step.code == Code::kConstant) return step.constant == 0 || step.constant == 1;
     return step.code == Code::kInput || (step.code >= Code::kMax && step.code <= Code::kSelect);
-  });
+  };
+  const bool truths = map.type == DType::BOOL && std::ranges::all_of(map.expression->steps(), is_logic);
+  return truths ? logic : ArithmeticType(map.type);
 }
 
 template <typename T>

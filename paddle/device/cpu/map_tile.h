@@ -17,8 +17,8 @@ const void* LoadTile(const Map::Input& input, const DDim& dims, int64_t begin, i
 // How many elements in a row have the same one of the input. Such runs begin at multiples of that.
 int64_t RunOfEquals(const Map::Input& input, const DDim& dims);
 
-// Whether it only compares and chooses among truth values, so that float32 gives the same results as integers.
-bool IsLogic(const Map& map);
+// That of ArithmeticType; or `logic`, if the Map only compares and chooses among truth values, for which any type does.
+DType WorkingType(const Map& map, DType logic);
 
 template <typename T>
 T ConstantAs(double constant) {

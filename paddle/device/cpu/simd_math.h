@@ -119,8 +119,7 @@ HWY_INLINE Floats WaveOf(Floats x) {
 template <typename T>
 constexpr bool HasVectorStep(Code code) {
   if (std::is_integral_v<T>) return code <= Code::kCeil && code != Code::kMultiply && code != Code::kDivide;
-  return std::is_same_v<T, float> ? code < Code::kFirstScalar || code == Code::kSin || code == Code::kCos
-                                  : code < Code::kExp;
+  return code < (std::is_same_v<T, float> ? Code::kFirstScalar : Code::kExp);
 }
 
 template <Code code, typename V>

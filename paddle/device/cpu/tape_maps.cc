@@ -4,15 +4,15 @@
 
 #include "paddle/core/convert.h"
 #include "paddle/core/shape.h"
-#include "paddle/device/cpu/cpu_device.h"
 #include "paddle/device/cpu/map_tile.h"
 #include "paddle/device/cpu/tape_kernels.h"
+#include "paddle/device/cpu/truths.h"
 
 namespace oarlock::cpu {
 namespace {
 
 constexpr int64_t kMostElements = 512;
-constexpr int64_t kMostCast = 16;  // Convert is slower to start, but uses vectors.
+constexpr int64_t kMostCast = 16;  // ConvertTile is slower to start, but uses vectors.
 
 struct Conversion {
   DType from, to;
@@ -20,7 +20,7 @@ struct Conversion {
 
 const Instruction* Converts(const Instruction* self) {
   const auto [from, to] = *static_cast<const Conversion*>(self->b);
-  Convert(self->a, from, self->out, to, self->count);
+  ConvertTile(self->a, from, self->out, to, self->count);
   return self->Next();
 }
 
@@ -44,7 +44,7 @@ class Lowering {
         map_(map),
         steps_(map.expression->steps()),
         total_(map.outputs[0]->numel()),
-        type_(map.type == DType::BOOL && IsLogic(map) ? DType::BOOL : ArithmeticType(map.type)),
+        type_(WorkingType(map, DType::BOOL)),
         read_(steps_.size()),
         targets_(steps_.size()),
         operands_(steps_.size()),

@@ -24,6 +24,12 @@ struct Truth {
   uint8_t byte;
 };
 
+// Neighbours that one instruction reads or writes.
+template <typename T, int kLanes>
+struct alignas(sizeof(T) * kLanes < 16 ? sizeof(T) * kLanes : 16) Pack {
+  T lanes[kLanes];
+};
+
 template <typename To, typename From>
 OARLOCK_KERNEL To BitCast(From from) {
   To to;

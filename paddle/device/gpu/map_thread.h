@@ -14,11 +14,6 @@ enum class Access : int {
   kRepeated,  // It has strides, and stays along the last axis.
 };
 
-template <typename T, int kLanes>
-struct alignas(sizeof(T) * kLanes < 16 ? sizeof(T) * kLanes : 16) Pack {
-  T lanes[kLanes];
-};
-
 // `words` has the sizes of the axes, last first, and then the operands: an address and any strides, or a constant.
 template <typename T, typename Index, int kLanes>
 class MapThread {

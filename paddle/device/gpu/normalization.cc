@@ -2,8 +2,8 @@
 // kernel finds and a second one merges.
 #include "paddle/device/normalization.h"
 
+#include "paddle/device/gpu/element.h"
 #include "paddle/device/gpu/launch.h"
-#include "paddle/device/gpu/map_thread.h"
 
 namespace oarlock::gpu {
 namespace {

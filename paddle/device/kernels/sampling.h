@@ -115,6 +115,12 @@ OARLOCK_PORTABLE void Accumulate(T* total, T term) {
 
 template <typename T, typename Sampler>
 struct Sampling {
+  constexpr Site Locate(int64_t block, int64_t unit, int64_t bin) const {
+    Site site = sampler.Locate(block, unit, bin);
+    if (padding > 0) site.from += site.from / (sampler.blocks.per_group * site.from_step) * padding * site.from_step;
+    return site;
+  }
+
   template <typename Number, typename Tap>
   OARLOCK_PORTABLE void Visit(int64_t block, int64_t unit, int64_t bin, const Tap& tap) const {
     Number values[Sampler::kParameters + 1] = {};
@@ -141,12 +147,13 @@ struct Sampling {
   Sampler sampler;
   const T* parameters[2];  // A null tensor reads as ones.
   bool interleaved;        // Whether the input and its gradient are [blocks, pixels, kChannelBlock].
+  int64_t padding;         // If so, the channels of zeros that fill each group's last block.
 };
 
 template <typename T, typename Sampler>
 struct Sample {
   OARLOCK_PORTABLE void operator()(int64_t block, int64_t unit, int64_t bin) const {
-    const Site site = sampling.sampler.Locate(block, unit, bin);
+    const Site site = sampling.Locate(block, unit, bin);
     T sums[kChannelBlock] = {};
     sampling.template Visit<T>(block, unit, bin, [&](int64_t pixel, T weight) {
       sampling.AtPixel(site, pixel, [&](int64_t c, int64_t at) { sums[c] += weight * input[at]; });
@@ -163,7 +170,7 @@ struct Sample {
 template <typename T, typename Sampler>
 struct SampleInputGradient {
   OARLOCK_PORTABLE void operator()(int64_t block, int64_t unit, int64_t bin) const {
-    const Site site = sampling.sampler.Locate(block, unit, bin);
+    const Site site = sampling.Locate(block, unit, bin);
     T terms[kChannelBlock] = {};
     for (int64_t c = 0; c < site.channels; ++c) terms[c] = upstream[site.to + c * site.to_step];
     sampling.template Visit<T>(block, unit, bin, [&](int64_t pixel, T weight) {
@@ -181,7 +188,7 @@ template <typename T, typename Sampler>
 struct SampleParameterGradient {
   OARLOCK_PORTABLE void operator()(int64_t unit, int64_t block, int64_t bin) const {
     using Number = Dual<T, Sampler::kParameters>;
-    const Site site = sampling.sampler.Locate(block, unit, bin);
+    const Site site = sampling.Locate(block, unit, bin);
     T terms[kChannelBlock] = {};
     for (int64_t c = 0; c < site.channels; ++c) terms[c] = upstream[site.to + c * site.to_step];
     T slopes[Sampler::kParameters] = {};

@@ -34,11 +34,11 @@ enum class Code : uint8_t {
   kTanh,
   kSigmoid,
   kErf,
+  kSin,
+  kCos,
   kPow,
   kModulo,  // With the sign of the divisor for floats, and of the dividend for integers.
   kRound,   // Halves go away from zero.
-  kSin,
-  kCos,
   kAsin,
   kAcos,
   kAtan,

@@ -57,16 +57,29 @@ class Chains {
     });
     if (!joins) return;
     ForEachUse(node, [&](ValueId value) {
-      const auto found = open_.find(value);
-      if (found == open_.end() || found->second == i) return;
-      const size_t other = found->second;
-      if (members_[other].size() + members_[i].size() > kLongest) return Close(other);
-      for (const size_t member : std::exchange(members_[other], {})) {
-        members_[i].push_back(member);
-        open_[nodes_[member].outputs[0]] = i;
-      }
+      if (const auto found = open_.find(value); found != open_.end() && found->second != i) Absorb(found->second, i);
     });
+    if (i > 0 && ReadsWith(i - 1, node)) Absorb(i - 1, i);
     open_[node.outputs[0]] = i;
+  }
+
+  // Whether an open chain ends there that reads one of the node's whole operands, as the gradients of one op do.
+  bool ReadsWith(size_t last, const Node& node) const {
+    if (members_[last].empty() || !open_.contains(nodes_[last].outputs[0]) || node.op->Has(kReshapes)) return false;
+    return Alike(nodes_[last].outputs[0], node.outputs[0], true) &&
+           std::ranges::any_of(members_[last], [&](size_t member) {
+             return std::ranges::any_of(node.inputs, [&](ValueId value) {
+               return std::ranges::count(nodes_[member].inputs, value) > 0 && Alike(value, node.outputs[0], true);
+             });
+           });
+  }
+
+  void Absorb(size_t other, size_t into) {
+    if (members_[other].size() + members_[into].size() > kLongest) return Close(other);
+    for (const size_t member : std::exchange(members_[other], {})) {
+      members_[into].push_back(member);
+      open_[nodes_[member].outputs[0]] = into;
+    }
   }
 
   void Close(size_t last) {
