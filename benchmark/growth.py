@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 import resource
 import subprocess
@@ -43,9 +44,13 @@ def network(kind: str, size: int, x: Any) -> Any:
 def measure(kind: str, size: int) -> dict[str, float]:
     """Milliseconds for each stage of a model's life, and the megabytes that all of them add."""
     found: dict[str, float] = {}
+    ballast = np.ones(2**24)
     before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
     def stage(name: str, work: Callable[[], Any]) -> Any:
+        # Neither size pays for an earlier stage's garbage, nor finds its data in the cache.
+        gc.collect()
+        np.negative(ballast, ballast)
         start = time.process_time()
         result = work()
         found[name] = (time.process_time() - start) * 1000

@@ -1,8 +1,6 @@
 #pragma once
 
-#include "paddle/plan/frame.h"
-#include "paddle/plan/step.h"
-#include "paddle/program/graph.h"
+#include "paddle/plan/lowering.h"
 
 namespace oarlock {
 
@@ -20,21 +18,19 @@ class Plan {
 
   Plan(const ProgramDesc& program, const Request& request, const Place& place, bool optimize);
 
-  void Run(Frame& frame) const { RunSteps(steps_, frame); }
+  void Run(Frame& frame) const { RunSteps(lowered_.steps, frame); }
 
   const Graph& graph() const { return graph_; }
   const std::vector<Feed>& feeds() const { return feeds_; }
   Device& device() const { return device_; }
-  size_t memo_count() const { return memo_count_; }
-  size_t state_count() const { return state_count_; }
+  size_t memo_count() const { return lowered_.memo_count; }
+  size_t state_count() const { return lowered_.state_count; }
 
  private:
   Device& device_;
   Graph graph_;
   std::vector<Feed> feeds_;
-  Steps steps_;
-  size_t memo_count_ = 0;
-  size_t state_count_ = 0;
+  Lowered lowered_;
 };
 
 }  // namespace oarlock

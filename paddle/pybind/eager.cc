@@ -2,7 +2,7 @@
 #include <unordered_map>
 
 #include "paddle/core/small_list.h"
-#include "paddle/ops/random.h"
+#include "paddle/ops/sources/random.h"
 #include "paddle/pybind/eager_tensor.h"
 #include "paddle/runtime/tape.h"
 

@@ -1,6 +1,6 @@
 #include "paddle/fluid/framework/executor.h"
 
-#include "paddle/ops/host_function.h"
+#include "paddle/ops/control/host_function.h"
 #include "paddle/pybind/eager_tensor.h"
 #include "paddle/runtime/plan_cache.h"
 

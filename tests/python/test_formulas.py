@@ -59,6 +59,47 @@ def test_integers_beyond_float64(name):
     np.testing.assert_array_equal(found.numpy(), getattr(np, name)(x, y))
 
 
+@pytest.mark.parametrize("bits", [8, 31, 51, 53, 62])
+def test_integer_quotients_and_remainders_are_exact(bits):
+    y = np.random.randint(1, 2 ** np.random.randint(1, bits, 1003) + 1) * np.random.choice([-1, 1], 1003)
+    x = np.random.randint(-(2**bits), 2**bits, 1003) // y * y + np.random.randint(-1, 2, 1003)
+    a, b = (fluid.data(name, [-1], "int64") for name in "xy")
+    quotients, remainders = run(layers.elementwise_floordiv(a, b), layers.elementwise_mod(a, b), x=x, y=y)
+    np.testing.assert_array_equal(remainders, np.fmod(x, y))
+    np.testing.assert_array_equal(quotients * y + remainders, x)
+
+
+@pytest.mark.parametrize("dividend", [0, 5])
+def test_a_divisor_of_zero_is_found_among_many(dividend):
+    with pytest.raises(ValueError, match="divided by zero"):
+        paddle.remainder(paddle.full([1000], dividend, "int64"), paddle.arange(1000) - 70)
+
+
+@pytest.mark.parametrize("width", [515, 2048])
+def test_masks_are_made_and_used_as_bytes(width):
+    x, limits = awkward(5, width), randn(5, 1)
+    mask = paddle.greater_than(paddle.to_tensor(x), paddle.to_tensor(limits))
+    np.testing.assert_array_equal(mask.numpy().view("uint8"), x > limits)
+    chosen = paddle.where(mask, paddle.to_tensor(x), paddle.to_tensor(limits))
+    np.testing.assert_array_equal(chosen.numpy(), np.where(x > limits, x, limits))
+    np.testing.assert_array_equal(paddle.to_tensor(x).astype("bool").numpy().view("uint8"), x != 0)
+
+
+@pytest.mark.parametrize("limit", [0.5, np.nan])
+def test_a_maximum_with_one_number_keeps_nan(limit):
+    x, limit = awkward(3000), np.float32([limit])
+    found = paddle.maximum(paddle.to_tensor(x), paddle.to_tensor(limit))
+    np.testing.assert_array_equal(found.numpy(), np.maximum(x, limit))
+
+
+def test_more_constants_than_registers():
+    x = randn(3000)
+    y, want = fluid.data("x", [-1]), x
+    for step in np.linspace(0.5, 1.5, 20, dtype="float32"):
+        y, want = layers.scale(y, float(step), float(step / 4)), want * step + step / 4
+    np.testing.assert_array_equal(run(y, x=x)[0], want)
+
+
 @pytest.mark.parametrize("name", ["sin", "cos"])
 def test_waves_are_precise_near_their_zeros_and_far_from_the_origin(name):
     x = np.concatenate([np.arange(30_000) * np.pi / 2, randn(50_000) * 10 ** np.random.uniform(-9, 9, 50_000), SPECIAL])

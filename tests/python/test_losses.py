@@ -176,3 +176,10 @@ def test_a_hopeless_score_still_has_a_gradient_through_softmax(axis):
     value, gradient = run(loss, *fluid.gradients(loss, x), x=[[0, 200], [-np.inf, 0]])
     close(value, [[64], [64]])
     close(gradient, [[-1, 1], [-1, 1]])
+
+
+def test_smoothed_labels_get_no_gradient():
+    x = fluid.data("x", [2, 3])
+    labels, scores = (layers.fc(x, 3, param_attr=name, bias_attr=False) for name in ("teacher", "student"))
+    trained = fluid.backward.append_backward(layers.mean(layers.label_smooth(labels) * scores))
+    assert [parameter.name for parameter, _ in trained] == ["student"]

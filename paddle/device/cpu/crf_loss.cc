@@ -6,10 +6,10 @@
 #include <numeric>
 
 #include "paddle/core/convert.h"
-#include "paddle/device/chain.h"
 #include "paddle/device/cpu/cpu_device.h"
 #include "paddle/device/cpu/scratch.h"
 #include "paddle/device/cpu/thin_products.h"
+#include "paddle/device/paths.h"
 #include "paddle/device/threads.h"
 
 #undef HWY_TARGET_INCLUDE

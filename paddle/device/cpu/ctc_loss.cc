@@ -4,8 +4,8 @@
 #include <cmath>
 #include <limits>
 
-#include "paddle/device/chain.h"
 #include "paddle/device/cpu/scratch.h"
+#include "paddle/device/paths.h"
 #include "paddle/device/threads.h"
 
 namespace oarlock::cpu {

@@ -1,5 +1,5 @@
 // The primitives over the paths through a sequence. A team takes each sequence, and shares its tags or states.
-#include "paddle/device/chain.h"
+#include "paddle/device/paths.h"
 #include "paddle/device/gpu/launch.h"
 #include "paddle/device/viterbi.h"
 

@@ -4,7 +4,7 @@
 #include <unordered_map>
 
 #include "paddle/plan/images/channel_function.h"
-#include "paddle/plan/op_step.h"
+#include "paddle/plan/steps/op_step.h"
 #include "paddle/program/image_op.h"
 
 namespace oarlock {

@@ -4,7 +4,7 @@
 
 #include "paddle/device/cpu/images/network.h"
 #include "paddle/plan/images/layer_builder.h"
-#include "paddle/plan/shape_memo.h"
+#include "paddle/plan/steps/shape_memo.h"
 
 namespace oarlock {
 namespace {

@@ -3,7 +3,7 @@
 #include <functional>
 #include <unordered_map>
 
-#include "paddle/plan/op_step.h"
+#include "paddle/plan/steps/op_step.h"
 
 namespace oarlock {
 

@@ -1,8 +1,8 @@
 #include <unordered_map>
 
-#include "paddle/plan/attention_step.h"
 #include "paddle/plan/passes/passes.h"
 #include "paddle/plan/passes/rewriting.h"
+#include "paddle/plan/steps/attention_step.h"
 #include "paddle/program/attention_parts.h"
 #include "paddle/program/op_kinds.h"
 

@@ -1,9 +1,9 @@
 #include <unordered_map>
 #include <utility>
 
-#include "paddle/plan/epilogue_step.h"
 #include "paddle/plan/passes/passes.h"
 #include "paddle/plan/passes/rewriting.h"
+#include "paddle/plan/steps/epilogue_step.h"
 #include "paddle/program/mapping.h"
 #include "paddle/program/op_kinds.h"
 

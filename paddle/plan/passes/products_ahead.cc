@@ -1,9 +1,9 @@
 #include <unordered_map>
 #include <utility>
 
+#include "paddle/plan/loops/product_ahead_step.h"
 #include "paddle/plan/passes/passes.h"
 #include "paddle/plan/passes/rewriting.h"
-#include "paddle/plan/product_ahead_step.h"
 #include "paddle/program/op_kinds.h"
 #include "paddle/program/rearrangements.h"
 

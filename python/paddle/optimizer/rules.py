@@ -1,4 +1,4 @@
-"""The update rules. paddle/ops/optimizer.cc has their formulas."""
+"""The update rules. paddle/ops/training/optimizer.cc has their formulas."""
 
 from __future__ import annotations
 

@@ -10,10 +10,6 @@ from ..fluid.framework import Block, Operator, Program, as_list, program_guard
 from ..tensor import linalg, stat
 
 
-def _empty(whole: Any, each: Any, listed: list[int], dtype: int) -> Any:
-    return tensor.empty(whole if whole is not None else as_list(each) or listed, dtype)
-
-
 def _matrix_rank(x: Any, given: Any, usual: bool, number: float, hermitian: bool) -> Any:
     return linalg.matrix_rank(x, None if usual else number if given is None else given, hermitian)
 
@@ -27,18 +23,12 @@ _FUNCTIONS: dict[str, tuple[Callable[..., Any], str, str]] = {
     "bincount": (tensor.bincount, "X Weights minlength", "Out"),
     "cholesky_solve": (linalg.cholesky_solve, "X Y upper", "Out"),
     "conj": (tensor.conj, "X", "Out"),
-    "diag_v2": (tensor.diag, "X offset padding_value", "Out"),
     "eigvalsh": (linalg.eigvalsh, "X UPLO", "Eigenvalues"),
-    "empty": (_empty, "ShapeTensor ShapeTensorList shape dtype", "Out"),
     "histogram": (tensor.histogram, "X bins min max", "Out"),
-    "index_add": (tensor.index_add, "X Index axis AddValue", "Out"),
-    "kthvalue": (tensor.kthvalue, "X k axis keepdim", "Out Indices"),
     "logspace": (tensor.logspace, "Start Stop Num Base dtype", "Out"),
     "matrix_power": (linalg.matrix_power, "X n", "Out"),
     "matrix_rank": (_matrix_rank, "X TolTensor use_default_tol tol hermitian", "Out"),
     "mode": (tensor.mode, "X axis keepdim", "Out Indices"),
-    "multi_dot": (linalg.multi_dot, "X", "Out"),
-    "mv": (tensor.mv, "X Vec", "Out"),
     "nanmedian": (_nanmedian, "X axis keepdim", "Out"),
     "renorm": (tensor.renorm, "X p axis max_norm", "Out"),
     "triangular_solve": (linalg.triangular_solve, "X Y upper transpose unitriangular", "Out"),

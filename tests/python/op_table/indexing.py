@@ -21,6 +21,7 @@ SORTS = [
     Row("argsort", {"X": np.int32(integers(-4, 4, 3, 50))}, lambda x: sorted_along(x, 1, True), {"descending": True}),
     Row("cumsum", {"X": normal(3, 4)}, lambda x: x.cumsum(1), bad=[({"axis": 2}, "axis 2")]),
     Row("cumsum", {"X": normal(3, 4)}, lambda x: x.cumsum(), {"flatten": True}),
+    Row("cumsum", {"X": normal(9, 3)}, lambda x: x.sum(1)[:, None] - x.cumsum(1), {"exclusive": True, "reverse": True}),
     Row("cumsum", {"X": integers(-9, 9, 3, 4)}, lambda x: x.cumsum(1) - x, {"exclusive": True}),
     Row(
         "cumsum",

@@ -156,6 +156,7 @@ REPEATED = np.int32([0, 5, 5, 15, 3, 2, 1, 9]).reshape(2, 1, 2, 2)
 ROWS = [
     region_row("roi_align", 34, lambda x, r: separable(x, r, aligned(0, 0)), bad=[({"pooled_width": 0}, "positive")]),
     region_row("roi_align", 32, lambda x, r: separable(x, r, aligned(2, 0)), MANY, sampling_ratio=2),
+    region_row("roi_align", 35, lambda x, r: separable(x, r, aligned(2, 0)), MANY, sampling_ratio=2),
     region_row("roi_align", 2, lambda x, r: separable(x, r, aligned(5, 0.5)), sampling_ratio=5, aligned=True),
     region_row("roi_pool", 2, region_maxima, INSIDE),
     region_row(

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..framework import DTypeLike, Variable
+from ..framework.eager import is_eager
 from ..layer_helper import LayerHelper, call
 from .dense import matmul
 from .elementwise import equal
@@ -162,9 +163,14 @@ def label_smooth(
     dtype: DTypeLike = "float32",
     name: str | None = None,
 ) -> Variable:
-    """(1 - epsilon) label + epsilon prior_dist. As in Paddle, it has the type of `label`, not `dtype`."""
+    """(1 - epsilon) label + epsilon prior_dist.
+
+    As in Paddle, it has the type of `label`, not `dtype`, and in a graph it sets `label.stop_gradient`.
+    """
     if not 0 <= epsilon <= 1:
         raise ValueError(f"label_smooth: epsilon must be in [0, 1], not {epsilon}")
+    if not is_eager(label):
+        label.stop_gradient = True
     return call("label_smooth", {"X": label, "PriorDist": prior_dist}, {"epsilon": epsilon}, name=name)
 
 
