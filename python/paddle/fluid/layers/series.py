@@ -74,8 +74,9 @@ def diag(diagonal: Variable | np.ndarray) -> Variable:
 
 
 def diag_embed(input: Variable | np.ndarray, offset: int = 0, dim1: int = -2, dim2: int = -1) -> Variable:
-    """Matrices in the axes `dim1` and `dim2`, with the last axis of `input` on a diagonal."""
-    return call("diag_embed", {"Input": _as_variable(input)}, {"offset": offset, "dim1": dim1, "dim2": dim2})
+    """Matrices in the axes `dim1` and `dim2`, with the last axis of `input` on a diagonal. They get no gradient."""
+    attrs = {"offset": offset, "dim1": dim1, "dim2": dim2}
+    return constant(call("diag_embed", {"Input": _as_variable(input)}, attrs))
 
 
 def meshgrid(input: Sequence[Variable], name: str | None = None) -> list[Variable]:
