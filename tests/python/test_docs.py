@@ -30,6 +30,11 @@ def test_links_lead_to_files(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
+def test_the_op_that_the_manual_adds_is_the_one_that_ci_compiles():
+    (code,) = re.findall(r"^```cpp\n(.*?)^```", (ROOT / "docs/adding_an_op.md").read_text(), re.S | re.M)
+    assert code in (ROOT / "examples/custom_op/hypotenuse.cc").read_text()
+
+
 def test_the_op_reference_is_current():
     tool = runpy.run_path(str(ROOT / "tools/describe_ops.py"))
     # Compilers differ in the order of attributes that one expression declares.
