@@ -25,6 +25,15 @@ def test_paddlepaddle_in_the_same_folder_is_explained(tmp_path):
     assert "ImportError" in done.stderr and "pip uninstall paddlepaddle_gpu oarlock" in done.stderr
 
 
+def test_paddlepaddle_installed_later_is_explained(tmp_path):
+    shutil.copytree(Path(paddle.__file__).parent, tmp_path / "paddle", copy_function=os.symlink)
+    (tmp_path / "paddle/__init__.py").unlink()
+    (tmp_path / "paddle/__init__.py").touch()
+    (tmp_path / "paddlepaddle-2.6.2.dist-info").mkdir()
+    done = subprocess.run([sys.executable, "-Bm", "paddle.command"], cwd=tmp_path, capture_output=True, text=True)
+    assert "pip uninstall paddlepaddle oarlock" in done.stderr
+
+
 def test_the_stubs_match_the_compiled_module():
     pytest.importorskip("pybind11_stubgen")
     tool = runpy.run_path(str(Path(__file__).parents[2] / "tools/describe_core.py"))

@@ -1,5 +1,6 @@
 """Programs and their parts."""
 
+from ... import conflict  # PaddlePaddle, if installed later, replaces paddle/__init__.py but leaves this file.
 from .block import Block
 from .complex_variable import ComplexVariable
 from .defaults import (
