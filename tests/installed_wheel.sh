@@ -17,4 +17,4 @@ python -c 'from paddle import fluid; fluid.install_check.run_check()'
 python examples/tagger.py --steps 40 | grep 'ash/B-person lee/I-person left/O ash/B-place lee/I-place'
 python examples/custom_op/train.py | grep 'the side is 4.000'
 oarlock inspect separate | grep while
-test -f venv/lib/*/site-packages/paddle/py.typed -a -f venv/lib/*/site-packages/paddle/fluid/_core.pyi
+test -f venv/lib/*/site-packages/paddle/py.typed -a -f venv/lib/*/site-packages/paddle-stubs/fluid/_core.pyi

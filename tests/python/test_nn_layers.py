@@ -27,7 +27,7 @@ def in_both_modes(function, *arrays):
 
 
 def test_wrapping_layers_keep_their_settings_as_attributes():
-    assert str(inspect.signature(nn.Softmax)) == "(axis=-1, name=None)"
+    assert str(inspect.signature(nn.Softmax)) == "(axis: 'int' = -1, name: 'str | None' = None)"
     dropout, x = pickle.loads(pickle.dumps(nn.Dropout(0.0))), paddle.ones([3])
     dropout.p = 1.0
     close(dropout(input=x).numpy(), [0, 0, 0])

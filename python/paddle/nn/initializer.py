@@ -9,8 +9,8 @@ import numpy as np
 
 from ..fluid import initializer as fluid
 from ..fluid.framework import mode
-from ..fluid.initializer import (  # noqa: F401
-    Bilinear,
+from ..fluid.initializer import Bilinear as Bilinear
+from ..fluid.initializer import (
     ConstantInitializer,
     Initializer,
     MSRAInitializer,

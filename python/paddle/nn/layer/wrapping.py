@@ -11,9 +11,14 @@ from ...fluid.dygraph.loss import checked_reduction
 from .layers import Layer
 
 
-def _signature(names: list[str], defaults: dict[str, Any]) -> inspect.Signature:
+def _signature(names: list[str], defaults: dict[str, Any], types: dict[str, Any]) -> inspect.Signature:
     kind, empty = inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.empty
-    return inspect.Signature([inspect.Parameter(n, kind, default=defaults.get(n, empty)) for n in ["self", *names]])
+    return inspect.Signature(
+        [
+            inspect.Parameter(name, kind, default=defaults.get(name, empty), annotation=types.get(name, empty))
+            for name in ["self", *names]
+        ]
+    )
 
 
 def layer_of(name: str, function: Callable[..., Any], inputs: str = "x", takes: str = "", **changed: Any) -> Any:
@@ -26,7 +31,8 @@ def layer_of(name: str, function: Callable[..., Any], inputs: str = "x", takes: 
     rest = list(inspect.signature(function).parameters.values())[count:]
     defaults = {"name": None, **{each.name: each.default for each in rest}, **changed}
     taken = takes.split() or [each.name for each in rest if each.name != "training"]
-    constructor, call = _signature(taken, defaults), _signature(inputs.split(), {})
+    types = {each.name: each.annotation for each in rest}
+    constructor, call = _signature(taken, defaults, types), _signature(inputs.split(), {}, {})
     settings = operator.attrgetter("__class__", "__class__", *(each.name for each in rest))
 
     def __init__(self: Layer, *args: Any, **kwargs: Any) -> None:

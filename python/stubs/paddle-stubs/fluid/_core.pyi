@@ -1,0 +1,1 @@
+../../../paddle/fluid/_core.pyi
