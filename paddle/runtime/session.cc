@@ -18,14 +18,27 @@ void ForEachTensor(Variable& variable, const Visit& visit) {
 }
 
 // What leaves a run must not be a view of a weight, a feed or another result, nor pin a much larger buffer.
+bool MayLeave(const Tensor& tensor) {
+  return tensor.OwnsStorageAlone() && tensor.storage()->use() == Storage::Use::kTemporary &&
+         tensor.storage()->capacity() <= 2 * Bytes(tensor) + Allocator::kAlignment;
+}
+
 void MakeIndependent(Tensor& tensor) {
-  Storage& storage = *tensor.storage();
-  if (tensor.OwnsStorageAlone() && storage.use() == Storage::Use::kTemporary &&
-      storage.capacity() <= 2 * Bytes(tensor) + Allocator::kAlignment) {
-    storage.MakeDurable();
-  } else {
-    paddle::framework::TensorCopySync(tensor, tensor.place(), &tensor);
-  }
+  if (MayLeave(tensor)) return tensor.storage()->MakeDurable();
+  paddle::framework::TensorCopySync(tensor, tensor.place(), &tensor);
+}
+
+// Whether a result that needs a copy can have it in the storage that it replaces, which nothing else sees.
+bool FitsOver(const Tensor& fresh, const Tensor& old) {
+  return !MayLeave(fresh) && old.OwnsStorageAlone() && old.storage()->version() != 0 && HoldsElements(old) &&
+         Bytes(old) == Bytes(fresh) && is_cpu_place(fresh.place()) && is_cpu_place(old.place());
+}
+
+void CopyOver(Tensor& fresh, Tensor& old) {
+  void* data = old.raw();
+  std::copy_n(BytesOf(fresh), Bytes(fresh), static_cast<char*>(data));
+  old.storage()->Touch();
+  fresh.Hold(old.Release(), data);
 }
 
 }  // namespace
@@ -174,26 +187,33 @@ void Session::Execute(void (*poll)()) {
   }
 }
 
-Variable Session::Take(ValueId value, const Variable* replaced) {
+Variable Session::TakeResult(size_t i) {
   Variable taken;
-  Handover::Between(frame_[value], taken, shared_[value] == 0);
-  // A variable that was updated in place, or that a loop or branch left alone, keeps its storage.
-  const bool same = replaced != nullptr && replaced->IsType<Tensor>() && taken.IsType<Tensor>() &&
-                    replaced->Get<Tensor>().storage() == taken.Get<Tensor>().storage();
-  same ? taken.Get<Tensor>().storage()->Touch() : ForEachTensor(taken, MakeIndependent);
+  MoveResult(i, taken);
+  ForEachTensor(taken, MakeIndependent);
   return taken;
 }
-
-Variable Session::TakeResult(size_t i) { return Take(plan_->graph().fetches[i]); }
 
 void Session::Store(Scope& scope) {
   const Graph& graph = plan_->graph();
   const bool on_gpu = !plan_->device().is_cpu();
   if (graph.to_scope.empty()) return on_gpu ? DownloadResults() : void();
   Bind(scope, weights_);  // Another thread may have changed the scope meanwhile.
-  std::vector<Variable> results;
-  results.reserve(targets_.size());
-  for (size_t i = 0; i < targets_.size(); ++i) results.push_back(Take(graph.to_scope[i], targets_[i]));
+  // All that can fail comes before the first write.
+  std::vector<Variable> results(targets_.size());
+  std::vector<size_t> overwriting;
+  for (size_t i = 0; i < targets_.size(); ++i) {
+    Handover::Between(frame_[graph.to_scope[i]], results[i], shared_[graph.to_scope[i]] == 0);
+    const bool tensors = targets_[i] != nullptr && targets_[i]->IsType<Tensor>() && results[i].IsType<Tensor>();
+    if (tensors && targets_[i]->Get<Tensor>().storage() == results[i].Get<Tensor>().storage()) {
+      results[i].Get<Tensor>().storage()->Touch();  // It was updated in place, or a loop or branch left it alone.
+    } else if (tensors && FitsOver(results[i].Get<Tensor>(), targets_[i]->Get<Tensor>())) {
+      overwriting.push_back(i);
+    } else {
+      ForEachTensor(results[i], MakeIndependent);
+    }
+  }
+  for (const size_t i : overwriting) CopyOver(*results[i].GetMutable<Tensor>(), *targets_[i]->GetMutable<Tensor>());
   for (size_t i = 0; i < targets_.size(); ++i) {
     if (!results[i].IsInitialized()) continue;
     const Value& value = graph.values[graph.to_scope[i]];

@@ -44,7 +44,6 @@ class Session {
   void Bind(const Scope& scope, const OwnWeights* weights);
   void ExecuteOnGpu();
   void DownloadResults();
-  Variable Take(ValueId value, const Variable* replaced = nullptr);
 
   std::shared_ptr<const Plan> plan_;
   std::vector<Variable> values_;

@@ -142,3 +142,19 @@ def test_the_trace_is_silent_unless_asked_for():
 def test_a_one_element_result_can_be_squeezed():
     (result,) = run(layers.fill_constant([1, 1], "float32", 2))
     assert np.squeeze(result).shape == () and np.squeeze(result) == 2 and result.squeeze(0).shape == (1,)
+
+
+def test_copies_into_the_scope_spare_what_is_still_read():
+    a, b, c = (layers.create_global_var([3], value, "float32", persistable=True) for value in (1, 2, 3))
+    held = layers.assign(a)
+    for source, target in ((b, a), (held, b), (fluid.data("x", [3]), c)):
+        layers.assign(source, target)
+    executor = start()
+    tensors = [fluid.global_scope().find_var(each.name).get_tensor() for each in (a, b, c)]
+    view = np.asarray(tensors[2])
+    for step, wanted in enumerate(([2, 1], [1, 2], [2, 1])):
+        x = np.full(3, 10 + step, "float32")
+        executor.run(feed={"x": x})
+        x[:] = 0
+        assert [np.array(each)[0] for each in tensors] == [*wanted, 10 + step]
+    assert view.tolist() == [3, 3, 3]

@@ -39,9 +39,10 @@ def test_a_large_tensor_gives_what_its_small_parts_give(seed):
 
 
 def test_operands_that_repeat_over_runs_of_different_lengths():
-    feed = {"x": randn(3, 5, 601), "a": randn(3, 1, 1), "b": randn(1, 5, 1)}
-    x, a, b = (fluid.data(name, value.shape) for name, value in feed.items())
-    np.testing.assert_allclose(run(x * a + b, **feed)[0], feed["x"] * feed["a"] + feed["b"], atol=1e-6)
+    feed = {"x": randn(2, 3, 5, 601), "a": randn(1, 3, 1, 1), "b": randn(1, 1, 5, 1), "c": randn(2, 1, 5, 1)}
+    x, a, b, c = (fluid.data(name, value.shape) for name, value in feed.items())
+    want = feed["x"] * feed["a"] + feed["b"] - feed["c"]
+    np.testing.assert_allclose(run(x * a + b - c, **feed)[0], want, atol=1e-6)
 
 
 @pytest.mark.parametrize("name", ["logical_and", "logical_or", "logical_xor", "equal", "not_equal"])

@@ -37,7 +37,7 @@ struct Instruction {
   bool kept;
   bool uniform;                         // All its elements are equal, and have been worked out.
   const Instruction* stream = nullptr;  // An operand whose later elements it fetches ahead.
-  bool steady = false;                  // An operand that has one value in each tile.
+  int64_t run = 0;         // For an operand that has one value in each tile: over how many elements it stays.
   char* truths = nullptr;  // The bools of a whole operand or result, which generated code takes as they are.
 };
 
@@ -162,8 +162,8 @@ class Machine {
         own.uniform = false;
         const int64_t run =
             tensor->numel() * kShortestRun <= total ? RunOfEquals(map.inputs[step.input], map.outputs[0]->dims()) : 1;
-        own.steady = run >= kShortestRun;
-        if (own.steady) {
+        if (run >= kShortestRun) {
+          own.run = run;
           run_ = std::min(run_, run);
           continue;
         }
@@ -198,11 +198,10 @@ class Machine {
         own.data = own.buffer == nullptr ? static_cast<const T*>(input.tensor->raw()) + begin
                                          : static_cast<const T*>(LoadTile(input, map_.outputs[0]->dims(), begin, count,
                                                                           kDTypeOf<T>, own.buffer));
-      } else if (own.steady) {
+      } else if (own.run > 0) {
         T* slots = const_cast<T*>(own.data);
-        const void* value =
-            LoadTile(map_.inputs[steps_[s].input], map_.outputs[0]->dims(), begin, 1, kDTypeOf<T>, slots);
-        const Vec<T> repeated = Splat(*static_cast<const T*>(value));
+        const Tensor& tensor = *map_.inputs[steps_[s].input].tensor;
+        const Vec<T> repeated = Splat(ElementAs<T>(tensor, begin / own.run % tensor.numel()));
         for (int64_t at = 0; at < kGroup; at += kLanes<T>) Store(repeated, slots + at);
       } else if (steps_[s].result >= 0) {
         own.output =
@@ -249,7 +248,7 @@ class Machine {
         const bool truths = tensor != nullptr && tensor->type() == DType::BOOL && tensor->numel() == total;
         if (truths) own.truths = BytesOf(*tensor);
         roles[s] = own.uniform && !std::isnan(*own.data) ? Role::kNumber
-                   : own.uniform || own.steady           ? Role::kUniform
+                   : own.uniform || own.run > 0          ? Role::kUniform
                    : own.mask != 0                       ? (truths ? Role::kTruths : Role::kStream)
                                                          : (truths ? Role::kTested : Role::kComputed);
         truths_ += truths ? 1 : 0;
@@ -289,7 +288,7 @@ class Machine {
   int truths_ = 0;  // Of those, the ones that generated code does without.
   Instruction<T>* code_;
   const Instruction<T>* first_ = nullptr;
-  int64_t run_ = kEndless;  // The shortest of the steady operands, which divides the others'.
+  int64_t run_ = kEndless;  // The operands' shortest, which divides the others.
   GeneratedMap generated_ = nullptr;
 };
 

@@ -112,7 +112,7 @@ const void* LoadTile(const Map::Input& input, const DDim& dims, int64_t begin, i
 
 int64_t RunOfEquals(const Map::Input& input, const DDim& dims) {
   const Walk walk(input, dims);
-  return walk.strides[0] == 0 ? walk.sizes[0] : 1;
+  return walk.strides[0] == 0 && walk.rank <= 3 ? walk.sizes[0] : 1;
 }
 
 DType WorkingType(const Map& map, DType logic) {

@@ -14,7 +14,8 @@ constexpr int64_t kTileBytes = 4096;
 // input itself where possible, else in `buffer`.
 const void* LoadTile(const Map::Input& input, const DDim& dims, int64_t begin, int64_t count, DType type, void* buffer);
 
-// How many elements in a row have the same one of the input. Such runs begin at multiples of that.
+// The `run` for which element i of `dims` has the input's element i / run % numel, as with a channel's; 1 if none
+// above.
 int64_t RunOfEquals(const Map::Input& input, const DDim& dims);
 
 // That of ArithmeticType; or `logic`, if the Map only compares and chooses among truth values, for which any type does.

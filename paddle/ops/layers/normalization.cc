@@ -276,9 +276,9 @@ class BatchNorm final : public Normalizing, public ImageOp {
     const Ref dy = b.Grad(out_);
     const Ref inverse = b.Formula(1 / Sqrt(Term::Input(0) + epsilon_), {b[moving_variance_]});
     const Term product = Term::Input(0) * Term::Input(1);
+    if (bias_ && b.Wants(bias_)) b.Set(bias_, b.SumTo(dy, b[bias_], axis));
     if (b.Wants(x_))
       b.Set(x_, b.Formula(product, {scale_ ? b.Formula(product, {inverse, b[scale_]}) : inverse, dy}, {axis, 0}));
-    if (bias_ && b.Wants(bias_)) b.Set(bias_, b.SumTo(dy, b[bias_], axis));
     if (!scale_ || !b.Wants(scale_)) return;
     const Ref terms =
         b.Formula((Term::Input(1) - Term::Input(0)) * Term::Input(2), {b[moving_mean_], b[x_], dy}, {axis, 0, 0});

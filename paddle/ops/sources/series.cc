@@ -21,7 +21,7 @@ void FillSeries(const Context& c, Tensor& out, const Formula& term) {
   int64_t converted[kBlock];
   for (int64_t begin = 0; begin < out.numel(); begin += kBlock) {
     const int64_t count = std::min(kBlock, out.numel() - begin);
-#pragma omp simd
+#pragma GCC unroll 8
     for (int64_t i = 0; i < count; ++i) terms[i] = term(begin + i);
     const bool ready = out.type() == kDTypeOf<T>;
     if (!ready) Convert(terms, kDTypeOf<T>, converted, out.type(), count);
