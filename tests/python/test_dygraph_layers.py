@@ -159,6 +159,21 @@ def test_a_layer_builds_once_from_its_first_input():
         close(first, abs(x * lazy.scale.numpy()))
 
 
+def test_a_layers_helper_takes_the_inputs_in_each_call():
+    with guard():
+        helper = dygraph.Layer()._helper
+        x, y = (helper.to_variable(randn(2, width)) for width in (3, 4))
+        pairs = list(helper.iter_inputs_and_params([x, y], fluid.ParamAttr(learning_rate=0.5)))
+        assert [(each.shape, attr.learning_rate) for each, attr in pairs] == [([2, 3], 0.5), ([2, 4], 0.5)]
+        assert pairs[0][1] is not pairs[1][1]
+        assert helper.input_dtype([x, y]) == x.dtype
+        helper.is_instance(x, type(y))
+        with pytest.raises(TypeError, match="takes a str"):
+            helper.is_instance(x, str)
+        with pytest.raises(ValueError, match="one type"):
+            helper.input_dtype([x, layers.cast(y, "int64")])
+
+
 @pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda layer: pickle.loads(pickle.dumps(layer))])
 def test_a_copy_has_its_own_weights(duplicate):
     with guard():

@@ -114,6 +114,16 @@ class LayerHelper:
             raise ValueError(f"the inputs of {self.layer_type} must have one type, not {dtypes}")
         return dtypes.pop()
 
+    def is_instance(self, param_name: str, cls: type) -> None:
+        """Refuses an argument that is not of that class."""
+        if not isinstance(value := self.kwargs.get(param_name), cls):
+            raise TypeError(f"{self.layer_type} takes a {cls.__name__} here, not a {type(value).__name__}")
+
+    def to_variable(self, value: Any, name: str | None = None) -> Any:
+        from .dygraph.base import to_variable
+
+        return to_variable(value, name)
+
     def multiple_param_attr(self, length: int) -> list[Any]:
         attrs = as_list(self.param_attr)
         if len(attrs) not in (1, length):
