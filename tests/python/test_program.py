@@ -1,4 +1,6 @@
 import copy
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -107,3 +109,30 @@ def test_operators_align_a_batch_on_the_right_at_the_first_axis(left, right, ali
     a, b = (value.reshape(shape) for value, shape in zip(values, aligned))
     close(product, a * b)
     close(less, a < b)
+
+
+ABANDONED_GUARDS = """
+import gc
+from paddle import fluid
+
+program, scope = fluid.Program(), fluid.Scope()
+fluid.program_guard(program).__enter__()
+fluid.scope_guard(scope).__enter__()
+fluid.unique_name.guard("my_").__enter__()
+gc.collect()
+assert fluid.default_main_program() is program and fluid.global_scope() is scope
+assert fluid.unique_name.generate("x") == "my_x_0"
+fluid.dygraph.guard().__enter__()
+gc.collect()
+assert fluid.layers.ones([1], "float32").numpy() == 1
+"""
+
+
+def test_a_guard_that_is_entered_and_dropped_stays_in_force():
+    done = subprocess.run([sys.executable, "-c", ABANDONED_GUARDS], capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_a_guard_decorates_each_call():
+    named = fluid.unique_name.guard("my_")(fluid.unique_name.generate)
+    assert [named("x"), named("x"), fluid.unique_name.generate("x")] == ["my_x_0", "my_x_0", "x_0"]

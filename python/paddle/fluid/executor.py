@@ -11,6 +11,7 @@ import numpy as np
 from . import _core, core
 from .dataset_runs import FetchHandler, run_dataset, without_training
 from .framework import Operator, Program, as_list, default_main_program
+from .wrapped_decorator import signature_safe_contextmanager
 
 _scopes = [core.Scope()]
 
@@ -20,7 +21,7 @@ def global_scope() -> Any:
     return _scopes[-1]
 
 
-@contextlib.contextmanager
+@signature_safe_contextmanager
 def scope_guard(scope: Any) -> Iterator[None]:
     """A context in which `scope` is the global scope."""
     if not isinstance(scope, core.Scope):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import math
 import zlib
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ import numpy as np
 
 from .framework import Block, Operator, VarBase, Variable, VarType, convert_dtype, convert_np_dtype_to_dtype_, mode
 from .framework.dispatch import no_recording
+from .wrapped_decorator import signature_safe_contextmanager
 
 global_initializers: list[Any] = [None, None]  # For weights and biases; they outrank a layer's own choice.
 
@@ -184,7 +184,7 @@ def force_init_on_cpu() -> bool:
     return False
 
 
-@contextlib.contextmanager
+@signature_safe_contextmanager
 def init_on_cpu() -> Iterator[None]:
     """The executor places every value itself, so this changes nothing."""
     yield

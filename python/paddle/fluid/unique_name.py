@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import collections
-import contextlib
 from collections.abc import Callable, Iterator
+
+from .wrapped_decorator import signature_safe_contextmanager
 
 
 class UniqueNameGenerator:
@@ -43,7 +44,7 @@ def switch(new_generator: Callable[[str], str] | None = None) -> Callable[[str],
     return previous
 
 
-@contextlib.contextmanager
+@signature_safe_contextmanager
 def guard(new_generator: Callable[[str], str] | str | bytes | None = None) -> Iterator[None]:
     """Counts afresh inside the block. A string becomes the prefix of every name."""
     if isinstance(new_generator, bytes):

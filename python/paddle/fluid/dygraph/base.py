@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,6 +10,7 @@ import numpy as np
 from .. import _core, core, unique_name
 from ..framework import ComplexVariable, DTypeLike, Variable, mode
 from ..framework.eager import VarBase, grad, no_grad
+from ..wrapped_decorator import signature_safe_contextmanager
 
 __all__ = ["disable_dygraph", "enable_dygraph", "enabled", "grad", "guard", "no_grad", "to_variable"]
 
@@ -38,7 +38,7 @@ def disable_dygraph() -> None:
 enable_imperative, disable_imperative = enable_dygraph, disable_dygraph
 
 
-@contextlib.contextmanager
+@signature_safe_contextmanager
 def guard(place: Any = None) -> Iterator[None]:
     """Inside, layers run at once, at that place. Generated names start again, since checkpoints go by them."""
     outside = _core.eager_place()
@@ -50,7 +50,7 @@ def guard(place: Any = None) -> Iterator[None]:
         _core.set_eager_place(outside)
 
 
-@contextlib.contextmanager
+@signature_safe_contextmanager
 def _switch_tracer_mode_guard_(is_train: bool = True) -> Iterator[None]:
     """Turns gradients on or off, and with them the dropout that is outside any layer."""
     recorded, token = _core.enable_gradients(is_train), mode.training.set(is_train)

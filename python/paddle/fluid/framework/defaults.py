@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterator
 
+from ..wrapped_decorator import signature_safe_contextmanager
 from . import mode
 from .program import Program
 from .variable import Variable
@@ -39,7 +40,7 @@ def switch_startup_program(program: Program) -> Program:
     return _switch("startup", program)
 
 
-@contextlib.contextmanager
+@signature_safe_contextmanager
 def program_guard(main_program: Program, startup_program: Program | None = None) -> Iterator[None]:
     """A context in which layers add to these programs."""
     with contextlib.ExitStack() as restore:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -11,6 +10,7 @@ from typing import Any
 import paddle
 
 from .. import _core, core
+from ..wrapped_decorator import signature_safe_contextmanager
 
 is_compiled_with_cuda = core.is_compiled_with_cuda
 
@@ -73,7 +73,7 @@ def require_version(min_version: str, max_version: str | None = None) -> None:
         )
 
 
-@contextlib.contextmanager
+@signature_safe_contextmanager
 def device_guard(device: str | None = None) -> Iterator[None]:
     """A hint of where the ops inside should run. They all run at the executor's place, with the same results."""
     if device not in ("cpu", "gpu", "", None):

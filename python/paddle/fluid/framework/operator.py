@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from .. import core
+from ..wrapped_decorator import signature_safe_contextmanager
 from .variable import Variable
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ _PACKAGE = os.path.dirname(os.path.dirname(os.path.dirname(__file__))) + os.sep
 _name_scopes = ["/"]
 
 
-@contextlib.contextmanager
+@signature_safe_contextmanager
 def name_scope(prefix: str | None = None) -> Iterator[None]:
     """Labels the ops made inside, in their attribute `op_namescope`. Variables keep their names."""
     if not prefix:
