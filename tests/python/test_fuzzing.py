@@ -19,11 +19,12 @@ from support import CPU, SANITIZER, close, randn, run
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_a_seeded_run_finds_nothing(target):
-    cases = {"ops": 5000, "edges": 5000, "tensor_files": 400}.get(target, 1000) // (5 if SANITIZER else 1)
+    cases = {"ops": 5000, "edges": 5000, "tensor_files": 400}.get(target, 1000) // (3 if SANITIZER else 1)
     command = [sys.executable, "-m", "fuzzing", f"--target={target}", f"--cases={cases}"]
     result = subprocess.run(command, cwd=Path(__file__).parent, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
     assert f"{cases} cases" in result.stdout and " 0 of 0 kinds taken" not in result.stdout
+    assert "never taken" not in result.stdout, "these need a call in fuzzing/starts.py"
 
 
 FINDINGS = [
@@ -41,6 +42,14 @@ FINDINGS = [
 def test_earlier_findings_are_refused(op, changes, message):
     row = next(row for row in test_ops.ROWS if row.op == op)
     test_ops.test_bad_input_is_explained(dataclasses.replace(row, bad=[(changes, message)]), CPU)
+
+
+def test_repeats_of_nothing_take_no_memory():
+    x = paddle.zeros([0, 64])
+    x.stop_gradient = False
+    repeated = paddle.repeat_interleave(x, 2**31 - 1, 1)
+    assert repeated.shape == [0, 64 * (2**31 - 1)]
+    assert paddle.grad(repeated, x)[0].shape == [0, 64]
 
 
 @pytest.mark.parametrize("slot", ["Scale", "Bias"])
@@ -69,3 +78,18 @@ def test_damaged_tables_of_a_state_dict_are_named(tmp_path, state):
     (tmp_path / "state").write_bytes(pickle.dumps(state))
     with pytest.raises(ValueError, match="state: its table of .* is damaged"):
         paddle.load(tmp_path / "state")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("multi_slot_desc: 1", "multi_slot_desc must be in braces"),
+        ("multi_slot_desc { slots: 1 }", "slots must be in braces"),
+        ("multi_slot_desc { slots { type: 'float' } }", "without a name"),
+        ("multi_slot_desc { slots { name {} } }", "without a name"),
+    ],
+)
+def test_a_malformed_description_of_slots_is_explained(tmp_path, text, message):
+    (tmp_path / "description").write_text(text)
+    with pytest.raises(ValueError, match=message):
+        fluid.DataFeedDesc(tmp_path / "description").set_use_slots(["ids"])

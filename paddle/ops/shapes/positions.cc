@@ -1,4 +1,5 @@
 // Paddle 2's reading and writing at positions, of which the negative ones count from the end.
+#include <numeric>
 #include <unordered_set>
 
 #include "paddle/device/along_axis.h"
@@ -342,15 +343,24 @@ class Repeating : public Op {
  protected:
   Lines LinesOfX(const Context& c) const { return Lines::Along(c[x_].dims(), CheckedAxis(axis_, c[x_].dims().size())); }
 
-  Rows Sources(const Context& c) const {
+  // One number for each slice, or one for all.
+  Rows Repeats(const Context& c) const {
     const int64_t length = LinesOfX(c).length;
     Rows times = times_ ? c.Integers(times_) : Rows{count_};
-    if (times.size() == 1) times.assign(length, Rows(times)[0]);
-    OARLOCK_CHECK(std::ssize(times) == length, "there are ", times.size(), " repeats for ", length, " slices");
+    OARLOCK_CHECK(times.size() == 1 || std::ssize(times) == length, "there are ", times.size(), " repeats for ", length,
+                  " slices");
+    for (const int64_t each : times) {
+      OARLOCK_CHECK(each >= 0 && std::in_range<int32_t>(each), "a slice cannot repeat ", each, " times");
+    }
+    return times;
+  }
+
+  // As long as the result's axis, so it is made only for a result that exists and has elements.
+  Rows Sources(const Context& c) const {
+    const Rows times = Repeats(c);
     Rows sources;
-    for (int64_t i = 0; i < length; ++i) {
-      OARLOCK_CHECK(times[i] >= 0 && std::in_range<int32_t>(times[i]), "a slice cannot repeat ", times[i], " times");
-      sources.insert(sources.end(), times[i], i);
+    for (int64_t i = 0, length = c[x_].numel() > 0 ? LinesOfX(c).length : 0; i < length; ++i) {
+      sources.insert(sources.end(), times[times.size() == 1 ? 0 : i], i);
     }
     return sources;
   }
@@ -358,7 +368,12 @@ class Repeating : public Op {
   DDim RepeatedDims(const Context& c) const {
     DDim dims = c[x_].dims();
     int64_t& size = dims[CheckedAxis(axis_, dims.size())];
-    size = !c.building() ? std::ssize(Sources(c)) : times_ ? kUnknown : Times(size, count_);
+    if (c.building()) {
+      size = times_ ? kUnknown : Times(size, count_);
+    } else {
+      const Rows times = Repeats(c);
+      size = times.size() == 1 ? Times(size, times[0]) : std::reduce(times.begin(), times.end());
+    }
     return dims;
   }
 

@@ -30,6 +30,20 @@ def _parse(tokens: Iterator[str], depth: int = 0) -> Message:
     return message
 
 
+def _messages(message: Message, field: str) -> list[Message]:
+    values = message.get(field, [])
+    if not all(isinstance(value, dict) for value in values):
+        raise ValueError(f"the description's {field} must be in braces")
+    return values
+
+
+def _name(slot: Message) -> str:
+    name = slot.get("name", [None])[0]
+    if not isinstance(name, str):
+        raise ValueError("the description has a slot without a name")
+    return name[1:-1]
+
+
 def _lines(message: Message) -> Iterator[str]:
     for field, values in message.items():
         for value in values:
@@ -52,8 +66,8 @@ class DataFeedDesc:
         self._message["batch_size"] = [str(int(batch_size))]
 
     def _mark(self, names: Sequence[str], field: str) -> None:
-        groups = self._message.get("multi_slot_desc", [])
-        slots = {slot["name"][0][1:-1]: slot for group in groups for slot in group.get("slots", [])}
+        groups = _messages(self._message, "multi_slot_desc")
+        slots = {_name(slot): slot for group in groups for slot in _messages(group, "slots")}
         if unknown := [name for name in names if name not in slots]:
             raise ValueError(f"the description has no slot {', '.join(unknown)}; it has {list(slots)}")
         for name in names:

@@ -4,7 +4,7 @@ An attempt returns if the input was taken, and raises one of its module's REFUSA
 a finding: another exception, a crash, a hang, or much memory.
 """
 
-TARGETS = ("ops", "edges", "programs", "tensor_files", "pickles")
+TARGETS = ("ops", "edges", "programs", "tensor_files", "pickles", "slots")
 
 INT32_EDGES = (2**31 - 1, -(2**31), 2**30, -(2**30), 2**31 - 2)
 INT64_EDGES = (*INT32_EDGES, 2**32, 2**40, 2**62, 2**63 - 1, -(2**63))

@@ -76,7 +76,7 @@ def fuzz(name, numbers, seconds):
                 _, number, kind, details = line.split("\t", 3)
             else:
                 outcomes[line] += 1
-                kinds[line].add(kind)
+                kinds[line].update(kind.split(", "))
         if status == 0:
             break
         outcomes["findings"] += 1
@@ -89,6 +89,8 @@ def fuzz(name, numbers, seconds):
         f"{minutes:.1f} CPU-minutes: {outcomes['taken']} of {len(kinds['taken'])} kinds taken, "
         f"{outcomes['refused']} refused, {outcomes['findings']} findings"
     )
+    if never := set(getattr(target, "KINDS", ())) - kinds["taken"]:
+        print("never taken:", *sorted(never))
     return outcomes["findings"]
 
 

@@ -1,83 +1,27 @@
-"""Each op on changed attributes, shapes, types, values and LoD: built into a graph, as loaded from a file, or eagerly.
+"""Each op on changed attributes, shapes, types, values, LoD and kinds of variable.
 
-A case starts from a row of op_table, from an op of that row's gradient, or from the op's declaration alone.
+The first cases are the valid calls themselves. Any later one changes one of those, mostly in one respect.
 """
 
-import copy
-import functools
+import itertools
 import random
-from dataclasses import dataclass
 
 import numpy as np
 
-import test_ops
 from op_table import Seq
 from paddle import fluid
-from paddle.fluid import _core
-from paddle.fluid.framework import as_list
-from support import CPU
 
 from . import INT32_EDGES, INT64_EDGES, integer, real
+from .calls import SCHEMAS, Call, copied, rank_table, run, selected_rows
+from .starts import NOTHING, STARTS
 
 REFUSALS = fluid.core.EnforceNotMet
-SCHEMAS = _core.describe_ops()
 TYPES = ("float32", "float64", "float16", "int64", "int32", "uint8", "int8", "int16", "bool")
-SIZES = (0, 0, 1, 1, 2, 3, 4, 5, 7, 8, 16, 17, 33)
+SIZES = (0, 0, 1, 1, 2, 3, 4, 5, 7, 8, 16, 17, 33, 65, 130)
 WORDS = "NCHW NHWC NDHWC NCDHW SAME VALID EXPLICIT max avg sum mean none SUM MAX SQRT LAST relu tanh reflect edge %s"
-WITHOUT_ROWS = sorted(SCHEMAS.keys() - {row.op for row in test_ops.ROWS})
-COMMONEST = ("formula", "reduce_spread", "reshape_like", "sum_to")
-
-
-@dataclass
-class Call:
-    op: str
-    inputs: dict  # Of each slot, a list of Seq.
-    outputs: dict  # Of each slot, a count.
-    attrs: dict
-
-    def places(self):
-        return [(values, index) for values in self.inputs.values() for index in range(len(values))]
-
-    def __str__(self):
-        def show(x):
-            return f"{x.dtype}{list(x.shape)}{x.lengths or ''}={x.ravel()[:8].tolist()}"
-
-        inputs = {slot: list(map(show, values)) for slot, values in self.inputs.items()}
-        return f"{inputs} -> {self.outputs} {self.attrs}"
-
-
-def as_seq(array):
-    return Seq(np.array(array), *test_ops.lengths_of(array))
-
-
-@functools.cache
-def call_of_row(index):
-    row = test_ops.ROWS[index]
-    inputs = {slot: list(map(as_seq, as_list(value))) for slot, value in row.inputs.items()}
-    counts = {slot: len(as_list(value)) for slot, value in test_ops.expected(row, row.inputs).items()}
-    return Call(row.op, inputs, counts, row.attrs)
-
-
-@functools.cache
-def calls_in_gradient(index):
-    """The ops of the row's gradient that have no rows of their own, but for the commonest."""
-    row, calls = test_ops.ROWS[index], []
-    with fluid.program_guard(program := fluid.Program()), fluid.unique_name.guard():
-        variables, outputs, feed = test_ops.build(row, row.inputs)
-        wanted = test_ops.flat({slot: variables[slot] for slot in test_ops.gradient_slots(row)})
-        if wanted:
-            fluid.gradients(test_ops.append_loss(outputs), wanted)
-    for op in program.global_block().ops[1:]:
-        if op.type not in WITHOUT_ROWS or (op.type in COMMONEST and index % 20):
-            continue
-        names = op.input_arg_names
-        values = dict(zip(names, fluid.Executor(CPU).run(program, feed, names, return_numpy=False)))
-        if all(isinstance(value, fluid.LoDTensor) for value in values.values()):
-            arrays = {name: Seq(np.array(x), *x.recursive_sequence_lengths()) for name, x in values.items()}
-            inputs = {slot: [arrays[name] for name in op.input(slot)] for slot in op.input_names}
-            counts = {slot: len(op.output(slot)) for slot in op.output_names}
-            calls.append(Call(op.type, inputs, counts, {name: op.attr(name) for name in op.attr_names}))
-    return calls
+KINDS = sorted(SCHEMAS.keys() - {"feed", "fetch"})  # Only the C++ Executor runs those two.
+# A call gets cases in proportion to what can be changed in it.
+SHARES = list(itertools.accumulate(1 + len(call.places()) + len(SCHEMAS[call.op]["attrs"]) for call in STARTS))
 
 
 def any_tensor(chance, slot):
@@ -124,6 +68,7 @@ def resized(chance, x, shape):
 
 
 def change_attribute(chance, call):
+    call = chance.choice([call, *call.calls()])
     if attrs := {**SCHEMAS[call.op]["attrs"], **call.attrs}:
         name = chance.choice(sorted(attrs))
         call.attrs[name] = other_value(chance, attrs[name])
@@ -165,6 +110,17 @@ def change_lod(chance, x):
     return Seq(np.asarray(x), *levels)
 
 
+def change_kind(chance, x):
+    return chance.choice([[x], [x, x], [], rank_table(x), selected_rows(x), copied(NOTHING)])
+
+
+def change_array(chance, call):
+    if arrays := [x for values in call.inputs.values() for x in values if isinstance(x, list) and x]:
+        array = chance.choice(arrays)
+        at = chance.randrange(len(array))
+        array[at : at + chance.choice([1, 1, 9])] = chance.choice([[], [array[at]] * 2])
+
+
 def in_one_input(change):
     def apply(chance, call):
         if call.places():
@@ -185,84 +141,32 @@ def change_slots(chance, call):
         call.inputs[slot["name"]] = chance.choice([given[1:], [*given, added]]) if given else [added]
 
 
-CHANGES = [change_attribute] * 5 + [change_size_everywhere] * 2 + [change_slots]
+CHANGES = [change_attribute] * 5 + [change_size_everywhere] * 3 + [change_slots]
 CHANGES += map(in_one_input, [change_shape, change_shape, change_type, change_values, change_values, change_lod])
+CHANGES += [lambda chance, call: chance.choice([change_array, in_one_input(change_kind)])(chance, call)]
 
 
-def run_in_graph(chance, call, loaded):
-    block, feed, scope = fluid.default_main_program().global_block(), {}, fluid.Scope()
-
-    def declare(x):
-        is_weight = chance.random() < 0.3
-        shape = [size if is_weight or chance.random() < 0.8 else -1 for size in x.shape]
-        variable = block.create_var(shape=shape, dtype=x.dtype, lod_level=len(x.lengths), persistable=is_weight)
-        if is_weight:
-            stored = scope.var(variable.name).get_tensor()
-            stored.set(np.asarray(x), CPU)
-            stored.set_recursive_sequence_lengths(x.lengths)
-        else:
-            feed[variable.name] = test_ops.as_tensor(x)
-        return variable
-
-    inputs = {slot: list(map(declare, values)) for slot, values in call.inputs.items()}
-    outputs = {slot: [block.create_var() for _ in range(count)] for slot, count in call.outputs.items()}
-    fetches = test_ops.flat(outputs)
-    if loaded:  # No shape function runs before the plan does.
-        op = block.desc.append_op()
-        op.set_type(call.op)
-        for setter, slots in ((op.set_input, inputs), (op.set_output, outputs)):
-            for slot, variables in slots.items():
-                setter(slot, [each.name for each in variables])
-        for name, value in call.attrs.items():
-            op._set_attr(name, value)
+def changed_call(chance):
+    if chance.random() < 0.03:
+        start = call_of_declaration(chance, chance.choice(KINDS))
     else:
-        block.append_op(call.op, inputs, outputs, call.attrs)
-        targets, sources = floats(fetches), floats(test_ops.flat(inputs))
-        if targets and sources and chance.random() < 0.7:
-            fetches += [each for each in fluid.gradients(targets, sources) if each is not None]
-    executor = fluid.Executor(CPU)
-    for _ in range(chance.choice([1, 1, 1, 4])):  # Weights are packed once they are in steady use.
-        executor.run(feed=feed, fetch_list=fetches, scope=scope, return_numpy=False)
+        (start,) = chance.choices(STARTS, cum_weights=SHARES)
+    call = copied(start, chance.choice(["float32", "float32", "float64"]))
+    for _ in range(chance.choice([1, 1, 1, 1, 2, 2, 3, 5])):
+        chance.choice(CHANGES)(chance, call)
+    return call
 
 
-def floats(variables):
-    tensors = [each for each in variables if each.type == _core.VarDesc.VarType.LOD_TENSOR]
-    return [each for each in tensors if fluid.framework.dtype_is_floating(each.dtype)]
-
-
-def run_eagerly(call):
-    with fluid.dygraph.guard():
-        inputs = {
-            slot: [fluid.dygraph.to_variable(test_ops.as_tensor(x)) for x in values]
-            for slot, values in call.inputs.items()
-        }
-        for tensor in floats(test_ops.flat(inputs)):
-            tensor.stop_gradient = False
-        outputs = {slot: [fluid.framework.VarBase() for _ in range(count)] for slot, count in call.outputs.items()}
-        fluid.default_main_program().global_block().append_op(call.op, inputs, outputs, call.attrs)
-        for result in [each for each in test_ops.flat(outputs) if not each.stop_gradient][:1]:
-            result.backward()
+def use(chance, call, mode, note):
+    note(", ".join(each.op for each in call.calls()), f"{mode} {call}")
+    run(chance, call, mode)
 
 
 def attempt(number, note):
     chance = random.Random(number)
-    if chance.random() < 0.1:
-        call = call_of_declaration(chance, chance.choice(WITHOUT_ROWS))
-    else:
-        index = chance.randrange(len(test_ops.ROWS))
-        call = copy.copy(chance.choice((chance.random() < 0.2 and calls_in_gradient(index)) or [call_of_row(index)]))
-        call.outputs, call.attrs = dict(call.outputs), dict(call.attrs)
-    real_type = chance.choice(["float32", "float32", "float64"])
-    call.inputs = {
-        slot: [Seq(np.asarray(x).astype(real_type), *x.lengths) if x.dtype == "float64" else x for x in values]
-        for slot, values in call.inputs.items()
-    }
-    for _ in range(chance.choice([1, 1, 1, 2, 2, 3, 5])):
-        chance.choice(CHANGES)(chance, call)
-    run(chance, call, chance.choice(["built", "loaded", "loaded", "loaded", "eager"]), note)
-
-
-def run(chance, call, mode, note):
-    note(call.op, f"{mode} {call}")
-    with fluid.program_guard(fluid.Program()), fluid.unique_name.guard():
-        run_eagerly(call) if mode == "eager" else run_in_graph(chance, call, mode == "loaded")
+    if number >= len(STARTS):
+        return use(chance, changed_call(chance), chance.choice(["built", "loaded", "loaded", "loaded", "eager"]), note)
+    try:
+        use(chance, STARTS[number], "loaded", note)
+    except REFUSALS as error:
+        raise AssertionError("a call that the fuzzers start from is refused") from error

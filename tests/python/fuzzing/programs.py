@@ -10,6 +10,7 @@ import signal
 
 import numpy as np
 
+import paddle
 from paddle import fluid
 from paddle.fluid import _core, layers
 from paddle.fluid.proto import framework_pb2
@@ -67,6 +68,26 @@ def branches_and_arrays(rows, ids, image):
     return layers.tensor_array_to_tensor(array, 0)[0] + layers.reduce_sum(layers.array_read(array, zero))
 
 
+def long_loop(rows, ids, image):
+    """It has enough turns to become a tape."""
+    steps, array = layers.reshape(image, [24, 4, 4]), layers.create_array("float32")
+
+    def turn(i, state):
+        step = layers.reshape(layers.slice(steps, [0], [i], [i + 1]), [4, 4])
+        new = layers.softmax(layers.fc(layers.concat([step, layers.gather(state, i % 4) * state], 1), 4))
+        layers.array_write(new, i, array)
+        return i + 1, layers.cond(layers.reduce_max(new) > 0.4, lambda: new * 0.5, lambda: layers.tanh(new + state))
+
+    layers.while_loop(lambda i, state: i < 24, turn, [layers.zeros([1], "int64"), layers.ones([4, 4], "float32")])
+    return layers.tensor_array_to_tensor(array, 0)[0]
+
+
+def second_generation(rows, ids, image):
+    x = paddle.nn.functional.interpolate(paddle.nn.Conv2D(3, 4, 3)(image), scale_factor=2, mode="bilinear")
+    best, places = paddle.topk(paddle.einsum("nchw,ncwk->nhk", x, x).cumsum(1), 3)
+    return paddle.where(places > 4, best, best.mean(-1, keepdim=True))[:, ::2].flatten(1)
+
+
 def images(rows, ids, image):
     x = layers.batch_norm(layers.conv2d(image, 8, 3, padding=1), "relu", is_test=True)
     y = layers.conv2d(layers.hard_swish(layers.conv2d(x, 8, 3, padding=1, groups=8)), 8, 1) + x
@@ -93,6 +114,10 @@ def beam_search(rows, ids, image):
     embed = functools.partial(fluid.embedding, size=[5, 4])
     decoder = layers.BeamSearchDecoder(layers.GRUCell(4), 0, 1, 2, embed, lambda x: layers.fc(x, 5, 2))
     return layers.dynamic_decode(decoder, layers.sequence_first_step(rows), max_step_num=2)[0]
+
+
+MODELS = (dynamic_rnn, static_rnn, branches_and_arrays, long_loop, second_generation, images, attention, tagger)
+MODELS += (beam_search,)
 
 
 @functools.cache
@@ -183,12 +208,14 @@ def use(chance, desc, result, weights):
         for name, value in weights.items():
             scope.var(name).get_tensor().set(value, CPU)
         with interrupted_after(0.5):
-            fluid.Executor(CPU).run(program, FEED, [result], scope=scope, return_numpy=False)
+            executor = fluid.Executor(CPU)
+            for _ in range(chance.choice([1, 1, 4])):  # Work on weights is folded from the third run.
+                executor.run(program, FEED, [result], scope=scope, return_numpy=False)
 
 
 def attempt(number, note):
     chance = random.Random(number)
-    model = chance.choice([dynamic_rnn, static_rnn, branches_and_arrays, images, attention, tagger, beam_search])
+    model = chance.choice(MODELS)
     data, result, weights = sample(model, chance.random() < 0.3)
     form = chance.choice(["fields", "fields", "fields", "bytes", "text"])
     note(f"{model.__name__} {form}")
