@@ -107,7 +107,33 @@ def test_a_reduction_of_bytes_makes_no_wider_copy():
     given, truths = paddle.to_tensor(x), paddle.to_tensor(x == 1)
     before = megabytes("VmSize")
     assert (given.argmax().item(), given.max().item(), truths.sum().item()) == (count - 3, 7, count - 1)
+    assert given.sum(dtype="int64").item() == count + 6
     assert megabytes("VmSize") < before + 4 * count / 2**20
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int8", "int16", "int32", "float16"])
+def test_narrow_types_are_reduced_to_the_last_element(dtype):
+    count = 2**31 + 64 if FULL else 2**16 + 64
+    x = np.ones(count, dtype)
+    x[[-5, -3]] = 0, 7
+    flat = fluid.data("x", [None], dtype)
+    columns, halves = layers.reshape(flat, [-1, 64]), layers.reshape(flat, [2, -1])
+    cases = [
+        (paddle.argmax(flat), count - 3),
+        (paddle.argmin(flat), count - 5),
+        (paddle.max(flat), 7),
+        (paddle.min(flat), 0),
+        (paddle.prod(flat), 0),
+        (paddle.argmax(columns, 0)[-3], count // 64 - 1),
+        (paddle.max(columns, 1)[-1], 7),
+        (paddle.argmin(halves, 1)[1], count // 2 - 5),
+        (paddle.sum(truths := layers.cast(flat, "bool")), count - 1),
+        (paddle.all(truths), False),
+        (paddle.any(truths), True),
+        (paddle.mean(flat), 1) if dtype == "float16" else (paddle.sum(flat, dtype="int64"), count + 5),
+    ]
+    results = start().run(feed={"x": x}, fetch_list=[variable for variable, _ in cases])
+    assert [each.item() for each in results] == [expected for _, expected in cases]
 
 
 @needs_malloc

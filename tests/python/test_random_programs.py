@@ -20,6 +20,7 @@ PASSES = [
     "copies",
     "constants",
     "shared_work",
+    "counts",
     "invariants",
     "row_gradients",
     "image_networks",
@@ -191,7 +192,7 @@ def test_the_passes_change_these_programs(capfd):
         plans = [each.partition(":") for each in capfd.readouterr().err.split("plan after ")[1:]]
         idle -= {name for (_, _, before), (name, _, after) in zip(plans, plans[1:]) if before != after}
     # Each of these has tests of its own.
-    assert idle <= {"row_gradients", "image_networks", "attention", "weighted_sums", "independent_loops"}
+    assert idle <= {"counts", "row_gradients", "image_networks", "attention", "weighted_sums", "independent_loops"}
 
 
 class Stepper(Generator):

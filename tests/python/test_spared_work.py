@@ -5,6 +5,7 @@ import threading
 import numpy as np
 import pytest
 
+import paddle
 from paddle import fluid
 from paddle.fluid import layers
 from plan_support import check_against_plain, final_plan, number
@@ -21,6 +22,16 @@ def test_equal_ops_are_shared_and_no_others(capfd):
     feed = {"x": RANDOM.randn(3, 4)}
     assert final_plan(capfd, equal + others, feed).count("= softmax(") == 3
     check_against_plain(equal + others + inverses, feed)
+
+
+@pytest.mark.parametrize("dtype", ["bool", "uint8", "int32", "float32"])
+def test_a_count_makes_no_wider_copy(capfd, dtype):
+    x, feed = fluid.data("x", [None, 3, 50], dtype), {"x": RANDOM.uniform(0, 200, (4, 3, 50)).astype(dtype)}
+    counts = [paddle.sum(x, [0, 2], "int64")]
+    assert "= cast(" not in final_plan(capfd, counts, feed)
+    close(start().run(feed=feed, fetch_list=counts)[0], feed["x"].astype("int64").sum((0, 2)), 0)
+    wide = [layers.cast(x[:n], "int64") for n in (1, 2)]
+    check_against_plain([paddle.sum(wide[0]), wide[0], paddle.prod(wide[1][:, :, :2]), paddle.max(wide[1])], feed)
 
 
 def test_shared_results_are_separate_arrays_and_variables():

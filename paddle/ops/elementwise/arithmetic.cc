@@ -1,5 +1,6 @@
 // Elementwise ops of one tensor and some numbers, each of which is an attribute or a tensor of one element.
 #include "paddle/ops/ops.h"
+#include "paddle/program/counting.h"
 
 namespace oarlock {
 namespace {
@@ -73,7 +74,7 @@ class LogicalNot final : public WithNumbers {
   void Infer(Context& c) const override { c.ShapeLike(out_, c[x_]).set_type(DType::BOOL); }
 };
 
-class Cast final : public WithNumbers {
+class Cast final : public WithNumbers, public Conversion {
  public:
   explicit Cast(Binder& binder) : WithNumbers(binder, kTensors) { expression_ = x; }
 
@@ -83,6 +84,7 @@ class Cast final : public WithNumbers {
   }
 
   void Gradient(Backward& b) const override { b.Set(x_, b.Cast(b.Grad(out_), b.shapes()[x_].type())); }
+  DType Target() const override { return to_; }
 
  private:
   DType to_ = TypeAttr("out_dtype");

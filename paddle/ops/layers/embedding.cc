@@ -1,5 +1,5 @@
 #include "paddle/ops/ops.h"
-#include "paddle/program/binder.h"
+#include "paddle/ops/other_form.h"
 #include "paddle/program/row_gradients.h"
 
 namespace oarlock {
@@ -79,13 +79,7 @@ class LookupGradient final : public Op, public FillsRows {
     b.Set(upstream_, b.ReshapeLike(rows, b[upstream_]));
   }
 
-  std::unique_ptr<Op> RowForm(const OpDesc& desc) const override {
-    ProgramDesc scratch;
-    OpDesc& sparse = *scratch.MutableBlock(0)->AppendOp();
-    sparse.CopyFrom(desc);
-    sparse.SetAttr("is_sparse", true);
-    return MakeOp(sparse);
-  }
+  std::unique_ptr<Op> RowForm(const OpDesc& desc) const override { return MakeOpWith(desc, "is_sparse", true); }
 
  private:
   Input table_ = ShapeIn("W");

@@ -1,6 +1,8 @@
 // Reductions over axes.
 #include "paddle/ops/reductions/reduce.h"
+#include "paddle/ops/other_form.h"
 #include "paddle/ops/reductions/over_axes.h"
+#include "paddle/program/counting.h"
 #include "paddle/program/summation.h"
 
 namespace oarlock {
@@ -37,7 +39,7 @@ void ReduceAxes(const Context& c, Reduction::Kind kind, const Tensor& input, Axi
 
 namespace {
 
-class Reduce final : public OverAxes, public Summation {
+class Reduce final : public OverAxes, public Summation, public Counting {
  public:
   Reduce(Binder& binder, Reduction::Kind kind, TypeSet types, bool ties_share = false)
       : OverAxes(binder), x_(In("X", types)), kind_(kind), ties_share_(ties_share) {}
@@ -70,6 +72,10 @@ class Reduce final : public OverAxes, public Summation {
     const int axis = std::countr_zero(Axes(dims));
     if (!std::has_single_bit(Axes(dims)) || axis >= dims.size()) return {};
     return Segments::Even(Extent(dims, 0, axis), dims[axis]);
+  }
+
+  std::unique_ptr<Op> CountingForm(const OpDesc& desc) const override {
+    return Sums() ? MakeOpWith(desc, "out_dtype", int{DType::INT64}) : nullptr;
   }
 
   void Gradient(Backward& b) const override {

@@ -21,6 +21,7 @@ constexpr Pass kPasses[] = {
     {"copies", ForwardCopies},
     {"constants", HoistConstants},
     {"shared_work", ShareEqualWork},
+    {"counts", CountWithoutCopies},
     {"invariants", HoistInvariants},
     {"row_gradients", KeepGradientsAsRows, true},
     {"image_networks", FormImageNetworks, true},

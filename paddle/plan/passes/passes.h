@@ -26,6 +26,9 @@ void HoistInvariants(Graph& graph);
 // On the CPU, gathers the work on fixed weights and constants, whose results can be kept from run to run.
 void FoldConstants(Graph& graph);
 
+// Lets a sum read the source of a conversion to int64, so that no wider copy is made.
+void CountWithoutCopies(Graph& graph);
+
 // Joins the gradient of a softmax with that of the loss that reads it at the labels.
 void FuseLabelSlopes(Graph& graph);
 

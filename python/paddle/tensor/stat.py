@@ -14,7 +14,7 @@ from .dispatch import PADDLE2, Value, call, composed, eagerly
 from .elementwise import isnan, square, subtract
 from .gathering import masked_fill, scatter_nd_add, take_along_axis, where
 from .manipulation import concat, flatten, moveaxis, reshape, squeeze, stack, unsqueeze
-from .operands import as_floats, axes_of, converted, known, like, product_of, sizes_of
+from .operands import FLOATS, as_floats, axes_of, converted, known, like, product_of, sizes_of
 from .search import sort
 
 __all__ = [
@@ -51,6 +51,10 @@ def _over_one_or_all(op_type: str, axis: int | None, keepdim: bool) -> Callable[
     return eagerly(op_type, "X", attrs={"dim": [] if axis is None else [axis], "keep_dim": keepdim, **PADDLE2})
 
 
+def _is_eager(x: Value) -> bool:
+    return mode.now.eager is not False and isinstance(x, VarBase)
+
+
 def _reduce(op_type: str, x: Value, axis: Any, keepdim: bool) -> Value:
     if mode.now.eager is not False and isinstance(x, VarBase) and (axis is None or type(axis) is int):
         return _over_one_or_all(op_type, axis, keepdim)(x)
@@ -61,7 +65,10 @@ def sum(x: Value, axis: Any = None, dtype: DTypeLike = None, keepdim: bool = Fal
     """The sum over those axes, or over all. Bools and int32 add up as int64."""
     if dtype is None and x.dtype is not dtypes.float32 and x.dtype in (dtypes.bool, dtypes.int32):
         # The op does so without a copy, but a saved program must say it for Paddle's sake.
-        dtype = None if mode.now.eager is not False and isinstance(x, VarBase) else dtypes.int64
+        dtype = None if _is_eager(x) else dtypes.int64
+    elif dtype is not None and _is_eager(x) and x.dtype not in FLOATS and dtypes.as_dtype(dtype) == dtypes.int64:
+        attrs = _attrs(axes_of(x, axis), len(x.shape), keepdim)
+        return call("reduce_sum", {"X": x}, {**attrs, "out_dtype": dtypes.int64})
     return _reduce("reduce_sum", x if dtype is None else converted(x, dtype), axis, keepdim)
 
 
