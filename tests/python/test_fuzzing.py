@@ -44,6 +44,14 @@ def test_earlier_findings_are_refused(op, changes, message):
     test_ops.test_bad_input_is_explained(dataclasses.replace(row, bad=[(changes, message)]), CPU)
 
 
+def test_the_gradient_of_columns_past_the_end_is_refused_when_the_width_is_known():
+    x = fluid.data("x", [None, None])
+    x.stop_gradient = False
+    slopes = fluid.gradients(fluid.contrib.layers.partial_concat([x], 64, 2**31 - 1), x)
+    with pytest.raises(ValueError, match="do not fit 5 columns"):
+        run(*slopes, x=randn(3, 5))
+
+
 def test_repeats_of_nothing_take_no_memory():
     x = paddle.zeros([0, 64])
     x.stop_gradient = False

@@ -43,7 +43,8 @@ class PartialJoin final : public Op {
     const Refs parts =
         adds_ ? Refs(x_.count, b.Grad(out_))
               : b.Emit("split", {{"X", b.Grad(out_)}}, {{"num", x_.count}, {"axis", 1}}, {{"Out", x_.count}});
-    const int end = length_ < 0 || (start_ < 0 && start_ + length_ == 0) ? INT_MAX : start_ + length_;
+    const int64_t stop = int64_t{start_} + length_;
+    const int end = length_ < 0 || (start_ < 0 && stop == 0) || stop > INT_MAX ? INT_MAX : static_cast<int>(stop);
     const Backward::Attrs range{{"axes", std::vector{1}}, {"starts", std::vector{start_}}, {"ends", std::vector{end}}};
     for (int i = 0; i < x_.count; ++i) {
       if (b.Wants(x_[i]))

@@ -72,15 +72,16 @@ def selected_rows(x):
 
 
 class Graph:
-    """The default program, with a feed and weights for it. No shape function runs for `loaded` before the plan does."""
+    """The default program, with a feed and weights for it. See `run` for the modes."""
 
-    def __init__(self, chance, loaded):
-        self.chance, self.loaded, self.block = chance, loaded, fluid.default_main_program().global_block()
+    def __init__(self, chance, mode):
+        self.chance, self.mode, self.block = chance, mode, fluid.default_main_program().global_block()
         self.feed, self.scope, self.sources = {}, fluid.Scope(), []
 
     def tensor(self, x):
-        is_weight = self.chance.random() < 0.3
-        shape = [size if is_weight or self.chance.random() < 0.8 else -1 for size in x.shape]
+        known = 0 if self.mode == "vague" else 0.8
+        is_weight = known > 0 and self.chance.random() < 0.3
+        shape = [size if is_weight or self.chance.random() < known else -1 for size in x.shape]
         variable = self.block.create_var(shape=shape, dtype=x.dtype, lod_level=len(x.lengths), persistable=is_weight)
         if is_weight:
             stored = self.scope.var(variable.name).get_tensor()
@@ -103,7 +104,7 @@ class Graph:
         return array
 
     def append(self, block, op, inputs, outputs, attrs):
-        if not self.loaded:
+        if self.mode != "loaded":
             return block.append_op(op, inputs, outputs, attrs).desc
         desc = block.desc.append_op()
         desc.set_type(op)
@@ -137,10 +138,10 @@ def floats(variables):
     ]
 
 
-def run_in_graph(chance, call, loaded):
-    graph = Graph(chance, loaded)
+def run_in_graph(chance, call, mode):
+    graph = Graph(chance, mode)
     fetches = graph.results(call)
-    if not loaded and floats(fetches) and floats(graph.sources) and chance.random() < 0.7:
+    if mode != "loaded" and floats(fetches) and floats(graph.sources) and (mode == "vague" or chance.random() < 0.7):
         fetches += [each for each in fluid.gradients(floats(fetches), floats(graph.sources)) if each is not None]
     executor = fluid.Executor(CPU)
     for _ in range(chance.choice([1, 1, 1, 4])):  # Weights are packed once they are in steady use.
@@ -162,9 +163,11 @@ def run_eagerly(call):
 
 
 def run(chance, call, mode):
-    """`mode` is built, loaded or eager. Eager calls take only tensors, so any other is built."""
+    """The modes are `built`; `vague`, which is built with unknown sizes; `loaded`, where no shape function runs before
+    the plan does; and `eager`, where a call that takes more than tensors is built instead.
+    """
     with fluid.program_guard(fluid.Program()), fluid.unique_name.guard():
         if mode == "eager" and all(isinstance(x, Seq) for values in call.inputs.values() for x in values):
             run_eagerly(call)
         else:
-            run_in_graph(chance, call, mode == "loaded")
+            run_in_graph(chance, call, mode)

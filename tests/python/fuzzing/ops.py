@@ -19,6 +19,7 @@ REFUSALS = fluid.core.EnforceNotMet
 TYPES = ("float32", "float64", "float16", "int64", "int32", "uint8", "int8", "int16", "bool")
 SIZES = (0, 0, 1, 1, 2, 3, 4, 5, 7, 8, 16, 17, 33, 65, 130)
 WORDS = "NCHW NHWC NDHWC NCDHW SAME VALID EXPLICIT max avg sum mean none SUM MAX SQRT LAST relu tanh reflect edge %s"
+MODES = ("built", "vague", "loaded", "loaded", "loaded", "eager")
 KINDS = sorted(SCHEMAS.keys() - {"feed", "fetch"})  # Only the C++ Executor runs those two.
 # A call gets cases in proportion to what can be changed in it.
 SHARES = list(itertools.accumulate(1 + len(call.places()) + len(SCHEMAS[call.op]["attrs"]) for call in STARTS))
@@ -165,7 +166,7 @@ def use(chance, call, mode, note):
 def attempt(number, note):
     chance = random.Random(number)
     if number >= len(STARTS):
-        return use(chance, changed_call(chance), chance.choice(["built", "loaded", "loaded", "loaded", "eager"]), note)
+        return use(chance, changed_call(chance), chance.choice(MODES), note)
     try:
         use(chance, STARTS[number], "loaded", note)
     except REFUSALS as error:
