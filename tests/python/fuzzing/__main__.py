@@ -89,7 +89,7 @@ def fuzz(name, numbers, seconds):
         f"{minutes:.1f} CPU-minutes: {outcomes['taken']} of {len(kinds['taken'])} kinds taken, "
         f"{outcomes['refused']} refused, {outcomes['findings']} findings"
     )
-    if never := set(getattr(target, "KINDS", ())) - kinds["taken"]:
+    if (never := set(getattr(target, "KINDS", ())) - kinds["taken"]) and outcomes["taken"] > len(target.KINDS):
         print("never taken:", *sorted(never))
     return outcomes["findings"]
 
