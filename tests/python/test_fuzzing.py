@@ -32,6 +32,7 @@ FINDINGS = [
     ("detection_map", {"class_num": 2**31 - 2}, r"class_num can be 2\^20"),
     ("fake_channel_wise_quantize_dequantize_abs_max", {"quant_axis": 2**31 - 1}, "axis 2147483647 does not exist"),
     ("generate_mask_labels", {"resolution": 2**15}, r"2\^26 pixels"),
+    ("multiclass_nms3", {"BBoxes": np.ones((2, 12, 130))}, "32 corners at most"),
     ("roi_align", {"sampling_ratio": 2**30}, "256 samples"),
     ("solve", {"Y": np.ones(3), "matrices": True}, "Y must have at least 2 axes"),
     ("spectral_norm", {"power_iters": 2**30}, "0 to 10000"),

@@ -116,6 +116,8 @@ class Detections : public HostOp {
     c.CheckShape(scores_, own_boxes ? DDim{boxes[0], boxes[1]} : DDim{boxes[0], kUnknown, boxes[1]});
     OARLOCK_CHECK(Agree(boxes[2], 4) || (!own_boxes && boxes[2] > 4 && boxes[2] % 2 == 0),
                   "a box must have 4 coordinates, or the x and y of a polygon's corners, not ", boxes[2]);
+    // An overlap takes time by the cube of the corners.
+    OARLOCK_CHECK(boxes[2] <= 64, "a polygon can have 32 corners at most, not ", boxes[2] / 2);
   }
 };
 
