@@ -7,6 +7,8 @@ if(OARLOCK_SANITIZE STREQUAL address)
   # With a branch for each access, an unrolled kernel compiles ten times as slowly.
   set(kernel_options -fsanitize-address-outline-instrumentation -fno-sanitize-address-use-after-scope
     -fno-sanitize=null,alignment,pointer-overflow,object-size)
+else()
+  set(definitions OARLOCK_KEEP_TEAMS)
 endif()
 
 find_package(Python REQUIRED COMPONENTS Interpreter Development)

@@ -16,11 +16,18 @@ using Clock = std::chrono::steady_clock;
 
 thread_local int thread_limit = 0;
 
+// Under ThreadSanitizer every meeting is slow, and work that is done alone would go unchecked.
+#ifdef OARLOCK_KEEP_TEAMS
+constexpr bool kBacksOff = false;
+#else
+constexpr bool kBacksOff = true;
+#endif
+
 // When other programs hold the cores, each meeting of a team costs a time slice, which may be a hundred times the work.
 // After two such stalls close together this thread works alone for a while, and for longer each time that they go on.
 class BackOff {
  public:
-  bool Alone(Clock::time_point now) const { return now < alone_until_; }
+  bool Alone(Clock::time_point now) const { return kBacksOff && now < alone_until_; }
 
   // `alone` is about what the work would have taken without the team.
   void Note(Clock::time_point start, Clock::duration alone) {
