@@ -1,5 +1,5 @@
+#include "paddle/ops/common/other_form.h"
 #include "paddle/ops/ops.h"
-#include "paddle/ops/other_form.h"
 #include "paddle/program/row_gradients.h"
 
 namespace oarlock {

@@ -1,6 +1,6 @@
 // Reductions over axes.
 #include "paddle/ops/reductions/reduce.h"
-#include "paddle/ops/other_form.h"
+#include "paddle/ops/common/other_form.h"
 #include "paddle/ops/reductions/over_axes.h"
 #include "paddle/program/counting.h"
 #include "paddle/program/summation.h"

@@ -6,8 +6,8 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from ..fluid.framework import DTypeLike, mode
-from ..fluid.framework.eager import VarBase
+from ..fluid.framework import DTypeLike
+from ..fluid.framework.eager import is_eager
 from ..framework import dtypes
 from .creation import full, ones_like, zeros
 from .dispatch import PADDLE2, Value, call, composed, eagerly
@@ -51,12 +51,8 @@ def _over_one_or_all(op_type: str, axis: int | None, keepdim: bool) -> Callable[
     return eagerly(op_type, "X", attrs={"dim": [] if axis is None else [axis], "keep_dim": keepdim, **PADDLE2})
 
 
-def _is_eager(x: Value) -> bool:
-    return mode.now.eager is not False and isinstance(x, VarBase)
-
-
 def _reduce(op_type: str, x: Value, axis: Any, keepdim: bool) -> Value:
-    if mode.now.eager is not False and isinstance(x, VarBase) and (axis is None or type(axis) is int):
+    if is_eager(x) and (axis is None or type(axis) is int):
         return _over_one_or_all(op_type, axis, keepdim)(x)
     return call(op_type, {"X": x}, _attrs(axes_of(x, axis), len(x.shape), keepdim))
 
@@ -65,8 +61,8 @@ def sum(x: Value, axis: Any = None, dtype: DTypeLike = None, keepdim: bool = Fal
     """The sum over those axes, or over all. Bools and int32 add up as int64."""
     if dtype is None and x.dtype is not dtypes.float32 and x.dtype in (dtypes.bool, dtypes.int32):
         # The op does so without a copy, but a saved program must say it for Paddle's sake.
-        dtype = None if _is_eager(x) else dtypes.int64
-    elif dtype is not None and _is_eager(x) and x.dtype not in FLOATS and dtypes.as_dtype(dtype) == dtypes.int64:
+        dtype = None if is_eager(x) else dtypes.int64
+    elif dtype is not None and is_eager(x) and x.dtype not in FLOATS and dtypes.as_dtype(dtype) == dtypes.int64:
         attrs = _attrs(axes_of(x, axis), len(x.shape), keepdim)
         return call("reduce_sum", {"X": x}, {**attrs, "out_dtype": dtypes.int64})
     return _reduce("reduce_sum", x if dtype is None else converted(x, dtype), axis, keepdim)
