@@ -70,6 +70,7 @@ CASES: dict[str, Case] = {
         i.matrix(), i.given(i.random.rand(i.rows, i.width))
     ),
     "auc": lambda i: L.auc(i.given(i.random.rand(i.rows, 2)), i.integers(2, i.rows, 1))[0],
+    "sliding_auc": lambda i: L.auc(i.given(i.random.rand(i.rows, 2)), i.integers(2, i.rows, 1), slide_steps=20)[1],
     "l2_normalize": lambda i: L.l2_normalize(i.matrix(), 1),
     "row_max": lambda i: L.reduce_max(i.matrix(), 1),
     "column_mean": lambda i: L.reduce_mean(i.matrix(), 0),

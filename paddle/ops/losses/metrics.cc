@@ -85,15 +85,7 @@ class AreaUnderCurve final : public Metric {
   }
 
   void Compute(Context& c) const override {
-    std::vector<int64_t> counts[] = {c.Integers(before_[0]), c.Integers(before_[1])};
-    for (const std::vector<int64_t>& side : counts) {
-      uint64_t bits = 0;
-#pragma omp simd reduction(| : bits)
-      for (size_t i = 0; i < side.size(); ++i) bits |= side[i];  // NOLINT(modernize-loop-convert): for OpenMP.
-      OARLOCK_CHECK(bits >> 62 == 0, "the statistics hold numbers that are no counts");
-    }
-    int64_t* newest[] = {StartBatch(counts[0]), StartBatch(counts[1])};
-    int64_t* totals[] = {counts[0].data() + window_ * Bins(), counts[1].data() + window_ * Bins()};
+    Counts counts[] = {Read(c, before_[0]), Read(c, before_[1])};
     const std::vector<int64_t> labels = c.Integers(label_);
     const std::vector<double> predictions = Reals(c, predict_);
     for (size_t i = 0; i < labels.size(); ++i) {
@@ -103,25 +95,54 @@ class AreaUnderCurve final : public Metric {
       // Rounded as the predictions are, so that 0.7 in float32 does not fall short of its bin.
       const double place = c[predict_].type() == DType::FP32 ? static_cast<float>(p * thresholds_) : p * thresholds_;
       const int64_t bin = std::min(static_cast<int64_t>(place), Bins() - 1);
-      const int side = labels[i] > 0 ? 1 : 0;
-      ++totals[side][bin];
-      if (window_ > 0) ++newest[side][bin];
+      Counts& side = counts[labels[i] > 0 ? 1 : 0];
+      ++side.totals[bin];
+      if (window_ > 0) ++side.newest[bin];
     }
-    c.device().Fill(c[area_], Area(totals[0], totals[1]));
-    for (int side = 0; side < 2; ++side) UploadElements(c, counts[side], c[after_[side]]);
+    c.device().Fill(c[area_], Area(counts[0].totals.data(), counts[1].totals.data()));
+    for (int side = 0; side < 2; ++side) Write(c, counts[side], c[before_[side]], c[after_[side]]);
   }
 
  private:
   int64_t Bins() const { return int64_t{thresholds_} + 1; }
 
-  // Forgets the oldest batch, and returns its empty histogram.
-  int64_t* StartBatch(std::vector<int64_t>& counts) const {
-    if (window_ == 0) return nullptr;
-    int64_t* oldest = counts.data() + static_cast<uint64_t>(counts.back()++) % window_ * Bins();
-    int64_t* totals = counts.data() + window_ * Bins();
-#pragma omp simd
-    for (int64_t bin = 0; bin < Bins(); ++bin) totals[bin] -= std::exchange(oldest[bin], 0);
-    return oldest;
+  // The statistics are a histogram for each batch of the window, their totals, and with a window the number of batches.
+  // These are the parts that a batch changes.
+  struct Counts {
+    std::vector<int64_t> totals;
+    std::vector<int64_t> newest;  // It replaces the oldest batch's.
+    uint64_t batches = 0;         // Before this one.
+  };
+
+  Counts Read(const Context& c, Input input) const {
+    const auto* stored = c.device().OnHost(c[input]).data<int64_t>();
+    const int64_t bins = Bins();
+    Counts counts{{stored + window_ * bins, stored + (window_ + 1) * bins}};
+    CheckCounts(counts.totals);
+    if (window_ == 0) return counts;
+    counts.batches = stored[(window_ + 1) * bins];
+    const int64_t* oldest = stored + counts.batches % window_ * bins;
+    CheckCounts({oldest, oldest + bins});
+    std::ranges::transform(counts.totals, std::span(oldest, bins), counts.totals.begin(), std::minus());
+    counts.newest.resize(bins);
+    return counts;
+  }
+
+  static void CheckCounts(std::span<const int64_t> counts) {
+    OARLOCK_CHECK(std::reduce(counts.begin(), counts.end(), uint64_t{0}, std::bit_or<uint64_t>()) >> 62 == 0,
+                  "the statistics hold numbers that are no counts");
+  }
+
+  void Write(const Context& c, const Counts& counts, const Tensor& before, Tensor& after) const {
+    if (after.raw() != before.raw()) c.Apply(copy_, {{&before}}, {&after});
+    const auto put = [&](uint64_t histogram, const void* from, int64_t count) {
+      c.device().Upload(from, BytesOf(after) + histogram * Bins() * sizeof(int64_t), count * sizeof(int64_t));
+    };
+    put(window_, counts.totals.data(), Bins());
+    if (window_ == 0) return;
+    put(counts.batches % window_, counts.newest.data(), Bins());
+    const uint64_t batches = counts.batches + 1;
+    put(window_ + 1, &batches, 1);
   }
 
   // By trapezoids, as the threshold falls. It is 0 where the curve does not exist.
@@ -154,6 +175,7 @@ class AreaUnderCurve final : public Metric {
   bool precision_recall_ = Choice("curve", "ROC", {"ROC", "PR"}) == 1;
   int thresholds_ = Attr("num_thresholds", 8191);
   int64_t window_ = Attr("slide_steps", 1);
+  Expression copy_ = Term::Input(0);
 };
 
 class MeanIntersectionOverUnion final : public Metric {
