@@ -10,7 +10,6 @@ import json
 import os
 import sys
 import timeit
-from typing import Any
 
 import numpy as np
 from harness import REFS
@@ -67,6 +66,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="CASE", help="default: all")
     parser.add_argument("--seconds", type=float, default=0.02, help="timed for each row")
+    parser.add_argument("--rounds", type=int, default=3, help="each row counts with its least time")
     parser.add_argument("--json", action="store_true", help="print only this interpreter's times")
     args = parser.parse_args()
     if args.json:
@@ -75,13 +75,14 @@ def main() -> None:
     from run import launch
 
     os.environ.update(FLAGS_skip_passes="folding")  # Or inputs that never change would spare Oarlock some work.
-    times: list[Any] = []
-    for python in (sys.executable, REFS / "paddle18/bin/python"):
+    ours: dict[str, float] = {}
+    theirs: dict[str, float] = {}
+    # A shared host slows down for seconds at a time, so the two take turns.
+    for python, least in [(sys.executable, ours), (REFS / "paddle18/bin/python", theirs)] * args.rounds:
         done = launch(python, [__file__, *sys.argv[1:], "--json"], 1)
         if done.returncode:
             sys.exit(done.stderr)
-        times.append(json.loads(done.stdout))
-    ours, theirs = times
+        least.update({row: min(time, least.get(row, time)) for row, time in json.loads(done.stdout).items()})
     leads = {row: theirs[row] / ours[row] for row in ours if row in theirs}
     print(f"{'microseconds':52} {'Oarlock':>9} {'Paddle':>9}    lead")
     for row in sorted(leads, key=lambda row: -leads[row]):
