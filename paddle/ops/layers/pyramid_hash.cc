@@ -77,6 +77,7 @@ class PyramidHash final : public Op {
   explicit PyramidHash(Binder& binder) : Op(binder) {
     OARLOCK_CHECK(space_ > 0 && piece_ > 0 && width_ > 0 && width_ % piece_ == 0,
                   "space_len and rand_len must be positive, and num_emb a multiple of rand_len");
+    OARLOCK_CHECK(width_ <= 1 << 16, "num_emb can be 2^16 at most, not ", width_);
     OARLOCK_CHECK(longest_ >= 2, "pyramid_layer must be at least 2, not ", longest_);
     OARLOCK_CHECK(dropped_ >= 0 && dropped_ <= 1, "drop_out_percent must be in [0, 1], not ", dropped_);
     IgnoreOutputs({"X_Temp_Out"});

@@ -40,7 +40,7 @@ def pyramid(scale, **attrs):
     inputs = {"X": Seq(np.int32([[7], [1], [2], [3], [8], [9]]), [1, 3, 0, 2]), "W": normal(102, 1)}
     attrs = {"num_emb": 4, "space_len": 100, "rand_len": 2, "pyramid_layer": 3, **attrs}
     bad = [({"num_emb": 5}, "multiple"), ({"pyramid_layer": 1}, "at least 2"), ({"white_list_len": 9}, "WhiteList")]
-    return Row("pyramid_hash", inputs, expect, attrs, bad=bad)
+    return Row("pyramid_hash", inputs, expect, attrs, bad=[*bad, ({"num_emb": 2**30}, "at most")])
 
 
 ROWS = [
