@@ -136,8 +136,7 @@ def test_narrow_types_are_reduced_to_the_last_element(dtype):
     assert [each.item() for each in results] == [expected for _, expected in cases]
 
 
-@needs_malloc
-def test_eager_memory_is_handed_back():
+def use_eager_memory():
     y = x = paddle.ones([1])
     x.stop_gradient = False
     before = megabytes("VmRSS")
@@ -149,6 +148,13 @@ def test_eager_memory_is_handed_back():
     assert paddle.ones([2**25]).max() == 1
     paddle.device.cuda.empty_cache()
     assert megabytes("VmRSS") < before + 40
+
+
+@needs_malloc
+def test_eager_memory_is_handed_back():
+    # In a new process, since what can go back depends on what earlier tests have left in the heap.
+    code = "import test_endurance; test_endurance.use_eager_memory()"
+    subprocess.run([sys.executable, "-c", code], cwd=os.path.dirname(__file__), check=True)
 
 
 @only_in_full
