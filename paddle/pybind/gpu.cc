@@ -9,7 +9,9 @@ namespace oarlock::python {
 void BindGpus(py::module_& module) {
   module.def("gpu_count", &GpuCount, "How many GPUs can be used.");
   module.def("gpu_statistics", [](int id) { return OpenGpu(id).Statistics(); });
-  module.def("trim_gpu", [](int id) { OpenGpu(id).Trim(); });
+  module.def("trim_gpu", [](int id) {
+    if (AnyGpuIsOpen()) OpenGpu(id).Trim();  // Loading NVIDIA's libraries would take memory instead.
+  });
   module.def("synchronize", [](const Place& place) {
     const py::gil_scoped_release unlocked;
     Device::For(place).Advance(Device::kEnded);

@@ -152,7 +152,7 @@ def use_eager_memory():
 
 @needs_malloc
 def test_eager_memory_is_handed_back():
-    # In a new process, since what can go back depends on what earlier tests have left in the heap.
+    # In a new process, where no earlier test has loaded the GPU's libraries.
     code = "import test_endurance; test_endurance.use_eager_memory()"
     subprocess.run([sys.executable, "-c", code], cwd=os.path.dirname(__file__), check=True)
 

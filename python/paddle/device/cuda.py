@@ -28,8 +28,7 @@ def synchronize(device: Any = None) -> None:
 def empty_cache() -> None:
     """Hands back eager mode's idle memory and the current GPU's. An executor keeps its own until it is closed."""
     _core.free_idle_memory()
-    if device_count() > 0:
-        _core.trim_gpu(_id_of(None))
+    _core.trim_gpu(_id_of(None))
 
 
 def statistics(device: Any = None) -> dict[str, int]:
